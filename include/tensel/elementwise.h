@@ -31,6 +31,18 @@ inline Tensor tan(const Tensor& x) { return elementwise("tan", {x}); }
 inline Tensor asin(const Tensor& x) { return elementwise("asin", {x}); }
 inline Tensor acos(const Tensor& x) { return elementwise("acos", {x}); }
 inline Tensor atan(const Tensor& x) { return elementwise("atan", {x}); }
+inline Tensor reciprocal(const Tensor& x) { return elementwise("reciprocal", {x}); }
+inline Tensor signbit(const Tensor& x) { return elementwise("signbit", {x}); }
+inline Tensor real(const Tensor& x) { return elementwise("real", {x}); }
+inline Tensor imag(const Tensor& x) { return elementwise("imag", {x}); }
+inline Tensor conj(const Tensor& x) { return elementwise("conj", {x}); }
+inline Tensor expm1(const Tensor& x) { return elementwise("expm1", {x}); }
+inline Tensor log10(const Tensor& x) { return elementwise("log10", {x}); }
+inline Tensor log1p(const Tensor& x) { return elementwise("log1p", {x}); }
+inline Tensor erf(const Tensor& x) { return elementwise("erf", {x}); }
+inline Tensor sigmoid(const Tensor& x) { return elementwise("sigmoid", {x}); }
+inline Tensor gelu(const Tensor& x) { return elementwise("gelu", {x}); }
+inline Tensor gelu_tanh(const Tensor& x) { return elementwise("gelu_tanh", {x}); }
 inline Tensor logical_not(const Tensor& x) { return elementwise("logical_not", {x}); }
 inline Tensor bitwise_invert(const Tensor& x) { return elementwise("bitwise_invert", {x}); }
 inline Tensor isnan(const Tensor& x) { return elementwise("isnan", {x}); }
@@ -45,6 +57,12 @@ inline Tensor floor_divide(const Operand& a, const Operand& b) { return elementw
 inline Tensor remainder(const Operand& a, const Operand& b) { return elementwise("remainder", {a, b}); }
 inline Tensor pow(const Operand& a, const Operand& b) { return elementwise("pow", {a, b}); }
 inline Tensor atan2(const Operand& a, const Operand& b) { return elementwise("atan2", {a, b}); }
+inline Tensor fmod(const Operand& a, const Operand& b) { return elementwise("fmod", {a, b}); }
+inline Tensor copysign(const Operand& a, const Operand& b) { return elementwise("copysign", {a, b}); }
+inline Tensor nextafter(const Operand& a, const Operand& b) { return elementwise("nextafter", {a, b}); }
+inline Tensor hypot(const Operand& a, const Operand& b) { return elementwise("hypot", {a, b}); }
+inline Tensor logaddexp(const Operand& a, const Operand& b) { return elementwise("logaddexp", {a, b}); }
+inline Tensor philox(const Operand& a, const Operand& b) { return elementwise("philox", {a, b}); }
 inline Tensor maximum(const Operand& a, const Operand& b) { return elementwise("maximum", {a, b}); }
 inline Tensor minimum(const Operand& a, const Operand& b) { return elementwise("minimum", {a, b}); }
 inline Tensor equal(const Operand& a, const Operand& b) { return elementwise("equal", {a, b}); }

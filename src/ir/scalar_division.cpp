@@ -111,4 +111,11 @@ Division divide_down(const Operands& x) {
 Value floor_divide(const Operands& x) { return divide_down(x).quotient; }
 Value remainder(const Operands& x) { return divide_down(x).remainder; }
 
+Value fmod(const Operands& x) {
+  if (is_float(x.a.type())) return truncated_remainder(x.a, x.b);
+  const Value rest = remainder(x);
+  return is_signed(x.dtype) ? select((rest != 0) & signed_less(x.a ^ x.b, rest.like(0)), rest - x.b, rest)
+                            : rest;
+}
+
 }  // namespace tensel::ir::math

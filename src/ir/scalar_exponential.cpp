@@ -54,14 +54,17 @@ struct Exponential {
   }
 };
 
-/// 2^whole * e^r, for |r| up to about ln 2 / 2.
-Exponential from_reduced(Value whole, const Pair& r) {
+/// (e^r - 1 - r) / r^2, for |r| up to about ln 2 / 2.
+Value exp_series(Value r) {
   std::vector<double> series{0.5};
-  while (length(series) < precision_of(whole).exp_terms)
-    series.push_back(series.back() / (length(series) + 2));
+  while (length(series) < precision_of(r).exp_terms) series.push_back(series.back() / (length(series) + 2));
+  return polynomial(r, series);
+}
+
+/// 2^whole * e^r.
+Exponential from_reduced(Value whole, const Pair& r) {
   const Value sum = r.head + r.tail;
-  return {convert(Op::to_signed, Type::u32, whole),
-          {r.head, fma(sum * sum, polynomial(sum, series), r.tail)}};
+  return {convert(Op::to_signed, Type::u32, whole), {r.head, fma(sum * sum, exp_series(sum), r.tail)}};
 }
 
 /// Keeps a NaN.
@@ -186,6 +189,23 @@ Value exp2(Value x) {
   return from_reduced(whole, {(x - whole) * ln2, x.like(0)}).scaled();
 }
 
+Value expm1(Value x) {
+  const double far = 2 * precision_of(x).one_sided;
+  const Exponential grown = exponential(select(x < -far, x.like(-far), x));
+  return unless_nan(x, select(x > far, grown.scaled(), select(x == 0, x, grown.minus_one())));
+}
+
+Value decay(Value x) {
+  const Precision precision = precision_of(x);
+  // Here the power of two has an exponent field of zeros, which makes it zero.
+  const double lowest = -FloatFormat(x).bias * ln2;
+  x = select(x < lowest, x.like(lowest), x);
+  const Value whole = apply(Op::round_even, x * log2e);
+  const Value r = fma(whole, x.like(-precision.ln2_tail), fma(whole, x.like(-precision.ln2_head), x));
+  return fma(fma(exp_series(r), r, x.like(1)), r, x.like(1)) *
+         power_of_two(x, convert(Op::to_signed, Type::u32, whole));
+}
+
 Value log(Value x) { return within_log_domain(x, Logarithm(x).plus()); }
 
 Value log2(Value x) {
@@ -193,6 +213,27 @@ Value log2(Value x) {
   // 1 is taken out of the factor so that f, the largest part, is not rounded.
   const Value small = fma(log.f, x.like(0.44269504088896340736), log.correction() * log2e);
   return within_log_domain(x, log.exponent + (log.f + small));
+}
+
+Value log10(Value x) {
+  // log10(2) and log10(e), each with a head of 11 bits, so that the two large products are exact.
+  const Pair of_two{x.like(0x1.344p-2), x.like(0x1.3509f79fef312p-18)};
+  const Pair of_e{x.like(0x1.bccp-2), x.like(-0x1.09d5b235e39abp-15)};
+  const Logarithm log(x);
+  const Value head = upper_half(log.f);
+  const Value large = log.exponent * of_two.head;
+  const Value sum = large + head * of_e.head;
+  const Value small = fma(log.f - head + log.correction(), x.like(std::numbers::log10e),
+                          fma(head, of_e.tail, log.exponent * of_two.tail));
+  return within_log_domain(x, sum + (large - sum + head * of_e.head + small));
+}
+
+Value log1p(Value x) { return select(x == 0, x, log_one_plus(x)); }
+
+Value logaddexp(Value a, Value b) {
+  // Equal infinities have no difference.
+  const Value gap = select(a == b, a.like(0), magnitude(a - b));
+  return unless_nan(gap, select(a < b, b, a) + log_one_plus(decay(-gap)));
 }
 
 Value pow(const Operands& x) {

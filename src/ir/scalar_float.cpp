@@ -45,6 +45,7 @@ Value scale(Value x, Value exponent) {
 Value magnitude(Value x) { return apply(Op::fabs, x); }
 Value nan_like(Value x) { return x.like(std::numeric_limits<double>::quiet_NaN()); }
 Value infinity_like(Value x) { return x.like(std::numeric_limits<double>::infinity()); }
+Value unless_nan(Value x, Value result) { return select(is_nan(x), x, result); }
 
 Value times_sign_of(Value x, Value source) {
   return with_high_word(x, high_word(x) ^ (high_word(source) & 0x80000000));
@@ -65,6 +66,10 @@ Value polynomial(Value x, std::span<const double> coefficients) {
   Value sum = x.like(coefficients.back());
   for (int i = length(coefficients) - 2; i >= 0; --i) sum = fma(sum, x, x.like(coefficients[i]));
   return sum;
+}
+
+Value polynomial(Value x, std::span<const double> for_f32, std::span<const double> for_f64) {
+  return polynomial(x, x.type() == Type::f32 ? for_f32 : for_f64);
 }
 
 Value usually(Value condition, Value usual, const std::function<Value()>& otherwise) {

@@ -33,6 +33,8 @@ Value scale(Value x, Value exponent);
 Value magnitude(Value x);
 Value nan_like(Value x);
 Value infinity_like(Value x);
+/// `result`, or x if that is NaN. Drivers turn a clamp into their own maximum, which drops a NaN.
+Value unless_nan(Value x, Value result);
 /// x, negated if the sign bit of `source` is set.
 Value times_sign_of(Value x, Value source);
 Value negate_if(Value condition, Value x);
@@ -41,6 +43,8 @@ Value upper_half(Value x);
 
 /// The coefficients start with the constant one.
 Value polynomial(Value x, std::span<const double> coefficients);
+/// With the coefficients for x's precision.
+Value polynomial(Value x, std::span<const double> for_f32, std::span<const double> for_f64);
 
 /// `usual` where the condition holds. The other side is long and rare, so it is computed only when needed.
 Value usually(Value condition, Value usual, const std::function<Value()>& otherwise);

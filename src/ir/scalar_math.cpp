@@ -86,4 +86,44 @@ Value sqrt(Value x) {
   return select(x < 0, nan_like(x), select((square != 0) & is_finite(x), result, x));
 }
 
+Value hypot(Value a, Value b) {
+  // Scaled so that the larger square is far from both ends of the range.
+  const auto [far, back] = a.type() == Type::f32 ? std::pair(0x1p50, 0x1p90) : std::pair(0x1p450, 0x1p650);
+  const Value size = magnitude(a) + magnitude(b);
+  const auto factor = [&, far = far](double if_huge) {
+    return select(size > far, a.like(if_huge), select(size < 1 / far, a.like(1 / if_huge), a.like(1)));
+  };
+  const Value x = a * factor(1 / back);
+  const Value y = b * factor(1 / back);
+  return select(is_infinite(a) | is_infinite(b), infinity_like(a), sqrt(fma(x, x, y * y)) * factor(back));
+}
+
+Value copysign(Value a, Value b) { return negate_if(sign_bit(a) ^ sign_bit(b), a); }
+
+Value nextafter(const Operands& x) {
+  // On bits, which count up with the size and which no driver flushes.
+  const auto bits = [&](Value y) {
+    return from_words(size_of(x.dtype) == 8 ? Type::u64 : Type::u32, to_words(narrow(x.dtype, y)));
+  };
+  const u64 sign = u64{1} << (tensel::bits_of(x.dtype) - 1);
+  const Value from = bits(x.a);
+  const Value to = bits(x.b);
+  const Value size = from & (sign - 1);
+  const Value shrinks = (sign_bit(x.a) ^ sign_bit(x.b)) | ((to & (sign - 1)) < size);
+  const Value stepped = select(size == 0, (to & sign) | 1, select(shrinks, from - 1, from + 1));
+  const Value next = select((from == to) | (((from | to) & (sign - 1)) == 0), to, stepped);
+  return select(is_nan(x.a) | is_nan(x.b), nan_like(x.a),
+                widen(x.dtype, from_words(register_type(x.dtype), to_words(next))));
+}
+
+Value philox(Value counter, Value key) {
+  Values words = to_words(counter);
+  const Value multiplier = counter.builder->word(0xd256d193);
+  for (u32 round = 0; round < 10; ++round) {
+    const Value round_key = low_word(key) + multiplier.like_bits(u64{round} * 0x9e3779b9);
+    words = {apply(Op::mul_high, words[0], multiplier) ^ round_key ^ words[1], words[0] * multiplier};
+  }
+  return from_words(Type::u64, words);
+}
+
 }  // namespace tensel::ir::math

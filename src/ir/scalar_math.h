@@ -22,19 +22,31 @@ Value shift_right(const Operands& x);
 /// Correctly rounded, but for rare near-ties.
 Value divide(Value a, Value b);
 Value sqrt(Value x);
+Value hypot(Value a, Value b);
+Value copysign(Value a, Value b);
+Value nextafter(const Operands& x);
+/// Salmon and others' Philox2x32-10, on u64. The low word of the counter and of the result comes first.
+Value philox(Value counter, Value key);
 
 // scalar_division.cpp
 
 /// An integer divided by zero gives 0 for both.
 Value floor_divide(const Operands& x);
 Value remainder(const Operands& x);
+Value fmod(const Operands& x);
 
 // scalar_exponential.cpp
 
 Value exp(Value x);
 Value exp2(Value x);
+Value expm1(Value x);
+/// e^x for x up to 0, in about half of exp's instructions. A subnormal result may be zero, and NaN be lost.
+Value decay(Value x);
 Value log(Value x);
 Value log2(Value x);
+Value log10(Value x);
+Value log1p(Value x);
+Value logaddexp(Value a, Value b);
 /// An integer to a negative power is truncated towards zero.
 Value pow(const Operands& x);
 Value sinh(Value x);
@@ -44,7 +56,14 @@ Value asinh(Value x);
 Value acosh(Value x);
 Value atanh(Value x);
 
-// scalar_trigonometry.cpp, for f32 alone.
+// scalar_activation.cpp
+
+Value erf(Value x);
+Value sigmoid(Value x);
+Value gelu(Value x);
+Value gelu_tanh(Value x);
+
+// scalar_trigonometry.cpp
 
 Value sin(Value x);
 Value cos(Value x);

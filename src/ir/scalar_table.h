@@ -15,8 +15,8 @@ enum class Takes : std::uint8_t {
   bits,
   /// Anything; integers and bool are cast to float32.
   floats,
-  /// The same, except float64.
-  short_floats,
+  /// Integers, cast to uint64.
+  counters,
   /// Anything, cast to bool.
   truths,
 };
@@ -42,9 +42,6 @@ struct ScalarOp {
 std::span<const ScalarOp> scalar_ops();
 /// Throws ValueError if there is no such row.
 const ScalarOp& scalar_op(std::string_view name);
-
-/// The type that a row of `Takes::short_floats` computes in. Throws TypeError for float64.
-DType short_float_for(const ScalarOp& op, DType dtype);
 
 /// Applies a row to elements of type `dtype`.
 Value apply(const ScalarOp& op, DType dtype, std::span<const Value> elements);

@@ -19,7 +19,7 @@ DType operand_dtype(const ir::ScalarOp& op, DType common) {
     case ir::Takes::integers: return refuse_if(!is_integer(common));
     case ir::Takes::bits: return refuse_if(is_float(common));
     case ir::Takes::floats: return is_float(common) ? common : DType::float32;
-    case ir::Takes::short_floats: return ir::short_float_for(op, common);
+    case ir::Takes::counters: refuse_if(!is_integer(common)); return DType::uint64;
     case ir::Takes::truths: return DType::bool_;
   }
   unreachable();

@@ -120,6 +120,11 @@ INSTANTIATE_TEST_SUITE_P(Rows, LooseDriver,
                              {"exp2", 1, [](double a, double) { return std::exp2(a); }},
                              {"log", 1.5, [](double a, double) { return std::log(a); }},
                              {"log2", 2, [](double a, double) { return std::log2(a); }},
+                             {"expm1", 2, [](double a, double) { return std::expm1(a); }},
+                             {"log10", 1.5, [](double a, double) { return std::log10(a); }},
+                             {"log1p", 2, [](double a, double) { return std::log1p(a); }},
+                             {"hypot", 1.5, [](double a, double b) { return std::hypot(a, b); }},
+                             {"erf", 3, [](double a, double) { return std::erf(a); }},
                              {"sinh", 3, [](double a, double) { return std::sinh(a); }},
                              {"cosh", 2, [](double a, double) { return std::cosh(a); }},
                              {"tanh", 3, [](double a, double) { return std::tanh(a); }},
@@ -155,7 +160,7 @@ TEST(LooseDriverResults, AreExactWhereAFloatHoldsThem) {
 TEST(ScalarTable, NoRowSpendsTheLoopBudget) {
   for (const ScalarOp& op : scalar_ops()) {
     for (const DType dtype : {DType::int64, DType::float32}) {
-      const bool on_floats = op.takes == Takes::floats || op.takes == Takes::short_floats;
+      const bool on_floats = op.takes == Takes::floats;
       const bool on_both = op.takes == Takes::anything || op.takes == Takes::numbers;
       if (!on_both && on_floats != tensel::is_float(dtype)) continue;
       const ScalarFunction row(register_type(dtype), Target{},

@@ -1,22 +1,28 @@
 """Every row of the scalar table, and every cast, against NumPy. The bounds are those of docs/accuracy.md."""
 
+import math
+
 import numpy as np
 import pytest
+import scipy.special
 
 import tensel as ts
-from support import DTYPES, FLOATS, INTEGERS, needs_float64
+from support import DTYPES, FLOATS, INTEGERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 PREDICATES = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 PREDICATES += ["logical_and", "logical_or", "logical_xor", "logical_not", "isnan", "isinf", "isfinite"]
-ON_ANYTHING = ["add", "multiply", "abs", "maximum", "minimum", "floor", "ceil", "trunc"]
-ON_NUMBERS = ["subtract", "negative", "positive", "sign", "square", "round"]
+PREDICATES += ["signbit"]
+ON_ANYTHING = ["add", "multiply", "abs", "maximum", "minimum", "floor", "ceil", "trunc", "real", "imag"]
+ON_NUMBERS = ["subtract", "negative", "positive", "sign", "square", "round", "conj"]
 ON_BITS = ["bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert"]
-ON_INTEGERS = ["floor_divide", "remainder", "bitwise_left_shift", "bitwise_right_shift"]
+ON_FLOATS = ["copysign", "nextafter"]
+ON_INTEGERS = ["floor_divide", "remainder", "fmod", "bitwise_left_shift", "bitwise_right_shift"]
 TRIGONOMETRY = {"sin": 3, "cos": 3, "tan": 5, "asin": 3, "acos": 3, "atan": 3, "atan2": 3}
 ULPS = {"sqrt": 0.51, "exp": 1, "exp2": 1, "log": 1.5, "log2": 2, "sinh": 3, "cosh": 2, "tanh": 3}
 ULPS |= {"asinh": 3, "acosh": 3, "atanh": 5, **TRIGONOMETRY}
+ULPS |= {"expm1": 2, "log10": 1.5, "log1p": 2, "hypot": 1.5}
 
 
 def in_one_kernel(tensors):
@@ -121,7 +127,8 @@ def assert_matches(name, got, exact, operands, ulps=0):
     if got.dtype.kind == "f":
         unit = np.spacing(np.minimum(abs(wanted), np.finfo(got.dtype).max / 1.5))
         right |= np.isfinite(wanted) & (abs(got - exact) <= ulps * unit.astype(exact.dtype))
-        if name not in ("maximum", "minimum"):  # NumPy's choice between 0 and -0 depends on the processor.
+        # Here NumPy's choice between 0 and -0 depends on the processor or the type.
+        if name not in ("maximum", "minimum", "nextafter"):
             right &= np.signbit(got) == np.signbit(wanted)
         flushed = is_subnormal(np.nextafter(wanted, 0)) | is_subnormal(wanted)
         right |= (np.isnan(got) & np.isnan(wanted)) | (flushed & (got == 0))
@@ -135,7 +142,7 @@ def wider(x):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_exact_rows_match_numpy(dtype):
-    more = {"b": ON_BITS, "f": ON_NUMBERS}.get(dtype.kind, ON_NUMBERS + ON_BITS + ON_INTEGERS)
+    more = {"b": ON_BITS, "f": ON_NUMBERS + ON_FLOATS}.get(dtype.kind, ON_NUMBERS + ON_BITS + ON_INTEGERS)
     a, b = operand_pairs(dtype)
     for name, got in (run_rows(ON_ANYTHING + more, a, b) | run_rows(PREDICATES, a, b)).items():
         assert got.dtype == (bool if name in PREDICATES else dtype)
@@ -152,7 +159,9 @@ def test_integer_powers_wrap_and_negative_ones_truncate(dtype):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_float_remainders_are_exact_and_quotients_round_once(dtype):
     a, b = operand_pairs(dtype)
-    got = run_rows(["divide", "floor_divide", "remainder"], a, b)
+    got = run_rows(["divide", "floor_divide", "remainder", "fmod", "reciprocal"], a, b)
+    assert_matches("fmod", got["fmod"], np.fmod(a, b), (a, b))
+    assert_matches("reciprocal", got["reciprocal"], 1 / wider(a), (a,), np.where(abs(a) < 2.0**99, 0.51, 2.5))
     exact = wider(a) / wider(b)
     assert_matches("divide", got["divide"], exact, (a, b), ulps=np.where(abs(exact) > 2.0**-99, 0.51, 2.5))
     keep = ~is_subnormal(np.fmod(a, b))
@@ -165,16 +174,61 @@ def test_float_remainders_are_exact_and_quotients_round_once(dtype):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_functions_stay_within_their_bounds(dtype):
     a, b = operand_pairs(dtype, 100000)
-    names = [name for name in ULPS if dtype != np.float64 or name not in TRIGONOMETRY]
-    for name, got in run_rows(names, a, b).items():
+    for name, got in run_rows(ULPS, a, b).items():
         ulps = 0.51 if dtype == np.float16 else ULPS[name]
         assert_matches(name, got, call(np, name, wider(a), wider(b)), (a, b), ulps)
 
 
-def test_angles_next_to_quarter_turns_keep_their_digits():
-    turns = np.concatenate([np.arange(1, 20000), 2.0 ** np.linspace(14, 126, 20000) // 1])
-    # The float32 numbers that lie closest to a quarter turn, below and above the switch between methods.
-    a = np.append(turns * np.pi / 2, [252.89820861816406, 16367173 * 2.0**72]).astype(np.float32)
+def normal_below(x):
+    """The chance that a normal variable is below x. SciPy has no long doubles, so they take the square."""
+    tail = scipy.special.erfcx(abs(x).astype(np.float64) / 2**0.5) * np.exp(-x * x / 2) / 2
+    return np.where(x < 0, tail, 1 - tail)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_activations_stay_within_their_bounds(dtype):
+    a = np.concatenate([operand_pairs(dtype)[0], np.linspace(-12, 12, 50001).astype(dtype)])
+    x, t = wider(a), ts.asarray(a)
+    got = in_one_kernel([ts.erf(t), ts.sigmoid(t), ts.gelu(t), ts.gelu_tanh(t)])
+    half = dtype == np.float16
+    erf = np.array([math.erf(value) for value in a], x.dtype)
+    assert_matches("erf", got[0], erf, (a,), 0.51 if half else 3)
+    assert_matches("sigmoid", got[1], 1 / (1 + np.exp(-x)), (a,), 0.51 if half else 5)
+    root = np.sqrt(8 / np.arccos(x.dtype.type(-1)))
+    gates = normal_below(x), 1 / (1 + np.exp(-root * (x + 0.044715 * x**3)))
+    for name, result, gate in zip(["gelu", "gelu_tanh"], got[2:], gates, strict=True):
+        lost = (gate < 2 * np.finfo(np.float32 if half else dtype).tiny) & (abs(wider(result)) < 1e-35)
+        ulps = 0.52 if half else 10 - 3 * np.log(gate[~lost])
+        assert_matches(name, result[~lost], (x * gate)[~lost], (a[~lost],), ulps)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_logaddexp_neither_overflows_nor_loses_the_smaller_term(dtype):
+    a, b = operand_pairs(dtype)
+    exact = np.logaddexp(wider(a), wider(b))
+    got = np.asarray(ts.logaddexp(a, b))
+    # Under a small result, only the terms' own last places are known.
+    large = ~(abs(exact) < 1)
+    assert_matches("logaddexp", got[large], exact[large], (a[large], b[large]), 2)
+    assert abs(got - exact)[~large].max() <= 2 * np.finfo(dtype).eps
+    assert np.asarray(ts.logaddexp(np.array(-8, dtype), 0)) == pytest.approx(3.354063729e-4, 1e-3)
+
+
+def test_philox_gives_the_published_answers():
+    counters = np.array([0, 2**64 - 1, 0x85A308D3_243F6A88], np.uint64)
+    keys = np.array([0, 2**32 - 1, 0x13198A2E], np.uint64)
+    wanted = [0x6CD10DF2_FF1DAE59, 0xAB4FD7AD_2C3F628B, 0xF62A4C12_DD7CE038]
+    assert ts.philox(counters, keys).tolist() == wanted
+
+
+@pytest.mark.parametrize("dtype", FLOATS[1:], ids=str)
+def test_angles_next_to_quarter_turns_keep_their_digits(dtype):
+    far = 2.0 ** np.linspace(14, np.finfo(dtype).maxexp - 2, 20000) // 1
+    turns = np.concatenate([np.arange(1, 20000), far])
+    # The float32 numbers that lie closest to a quarter turn, below and above the switch between methods,
+    # and the closest float64.
+    closest = [252.89820861816406, 16367173 * 2.0**72, 6381956970095103 * 2.0**797]
+    a = np.append(turns * (np.pi / 2), closest).astype(dtype)
     for name, got in run_rows(["sin", "cos", "tan"], a, a).items():
         assert_matches(name, got, getattr(np, name)(wider(a)), (a,), ULPS[name])
 
@@ -202,6 +256,7 @@ def test_results_that_a_float_holds_come_out_exactly(dtype):
     k = np.arange(-126, 128).astype(dtype)
     np.testing.assert_array_equal(ts.exp2(ts.asarray(k)), 2**k)
     np.testing.assert_array_equal(ts.log2(ts.asarray(2**k)), k)
+    np.testing.assert_array_equal(ts.log10(np.array([10**k for k in range(11)], dtype)), range(11))
     n = np.arange(1, 4096).astype(dtype)
     np.testing.assert_array_equal(ts.sqrt(ts.asarray(n * n)), n)
     np.testing.assert_array_equal(ts.asarray(n * n[::-1]) / ts.asarray(n), n[::-1])
@@ -214,15 +269,8 @@ def test_faults_that_peers_have_shipped():
     np.testing.assert_array_equal(ts.tanh(ts.asarray(np.float32([1000, -1000]))), [1, -1])
     x = ts.asarray(np.float32(20.625))
     assert np.asarray(0.5 * x * (1 + ts.tanh(0.7978845608 * (x + 0.044715 * x**3)))) == 20.625
+    assert np.asarray(ts.gelu(x)) == np.asarray(ts.gelu_tanh(x)) == 20.625
     assert np.isnan(ts.sinh(ts.asarray(np.float32("nan"))))
-
-
-@needs_float64
-@pytest.mark.parametrize("name", TRIGONOMETRY)
-def test_trigonometry_refuses_float64_and_names_the_cast(name):
-    x = ts.asarray(np.zeros(3))
-    with pytest.raises(TypeError, match=f"{name}.*astype.*float32"):
-        call(ts, name, x, x)
 
 
 def saturated(x, dtype):
