@@ -17,8 +17,8 @@ struct KernelReport {
   std::int64_t workgroups = 0;
   int workgroup_size = 0;
   int shared_bytes = 0;
-  /// Its code in a language: "spirv" for SPIR-V assembly, "glsl-es" on a gles device, or "ir". Throws
-  /// ValueError for any other.
+  /// Its code in a language: "spirv" for SPIR-V assembly, "glsl-es", "wgsl" or "ir". Throws ValueError for
+  /// any other. WGSL, and GLSL ES from a Vulkan device, are the code that does the same work in a browser.
   std::function<std::string(std::string_view language)> source;
 };
 

@@ -13,7 +13,7 @@ void bind_explain(nb::module_& m) {
       .def_ro("shared_bytes", &KernelReport::shared_bytes)
       .def(
           "source", [](const KernelReport& self, std::string_view language) { return self.source(language); },
-          "language"_a = "spirv", "Its code: 'spirv' for SPIR-V assembly, 'glsl-es', or 'ir'.")
+          "language"_a = "spirv", "Its code: 'spirv' for SPIR-V assembly, 'glsl-es', 'wgsl' or 'ir'.")
       .def("__repr__", [](const KernelReport& self) {
         return nb::str("<{} kernel of {} workgroups: {}>")
             .format(self.name, self.workgroups, nb::str(", ").attr("join")(self.operations));

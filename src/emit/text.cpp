@@ -1,5 +1,8 @@
-// Names, indentation and regions of shader text.
+// Names, expressions, indentation and regions of shader text.
 #include "emit/text.h"
+
+#include <algorithm>
+#include <unordered_map>
 
 #include "core/fail.h"
 
@@ -7,6 +10,10 @@ namespace tensel::text {
 namespace {
 
 using ir::Op;
+
+// With its declaration, an expression of this length fits a line.
+constexpr int longest_alias = 64;
+constexpr std::array<std::string_view, 6> stems{"local", "table", "loaded", "test", "real", "word"};
 
 std::string_view stem_of(const ir::Instruction& instruction) {
   switch (instruction.op) {
@@ -23,6 +30,29 @@ std::string_view stem_of(const ir::Instruction& instruction) {
 
 bool is_alphanumeric(char c) {
   return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+bool is_in_word(char c) { return is_alphanumeric(c) || c == '_'; }
+
+/// Whether an operator lies outside all of the expression's brackets.
+bool is_loose(std::string_view expression) {
+  int depth = 0;
+  for (const char c : expression) {
+    if (c == '(' || c == '[') ++depth;
+    if (c == ')' || c == ']') --depth;
+    if (depth == 0 && (c == ' ' || c == '-')) return true;
+  }
+  return false;
+}
+
+std::string_view without_digits(std::string_view word) {
+  return word.substr(0, word.find_last_not_of("0123456789") + 1);
+}
+
+/// A capital, then digits: no keyword or built-in name of either language.
+std::string short_name(i64 number) {
+  const char letter = static_cast<char>('A' + number % 26);
+  return number < 26 ? std::string(1, letter) : fmt::format("{}{}", letter, number / 26 - 1);
 }
 
 }  // namespace
@@ -44,14 +74,107 @@ std::string word_literal(u64 bits) {
   return bits < 0xffff ? fmt::format("{}u", bits) : fmt::format("{:#x}u", bits);
 }
 
+std::string_view common_pattern(Op op) {
+  switch (op) {
+    case Op::add: return "$0 + $1";
+    case Op::sub: return "$0 - $1";
+    case Op::mul: return "$0 * $1";
+    case Op::udiv:
+    case Op::fdiv: return "$0 / $1";
+    case Op::mul_high: return "mul_high($0, $1)";
+    case Op::umin: return "min($0, $1)";
+    case Op::shl: return "$0 << $1";
+    case Op::shr: return "$0 >> $1";
+    case Op::neg: return "-$0";
+    case Op::fabs: return "abs($0)";
+    case Op::floor: return "floor($0)";
+    case Op::ceil: return "ceil($0)";
+    case Op::trunc: return "trunc($0)";
+    case Op::sqrt: return "sqrt($0)";
+    case Op::equal: return "$0 == $1";
+    case Op::not_equal: return "$0 != $1";
+    case Op::less: return "$0 < $1";
+    case Op::less_equal: return "$0 <= $1";
+    case Op::bit_and: return "$0 & $1";
+    case Op::bit_or: return "$0 | $1";
+    case Op::bit_xor: return "$0 ^ $1";
+    case Op::bit_not: return "~$0";
+    case Op::get: return "$0";
+    case Op::set: return "$0 = $1";
+    case Op::array_get: return "$0[$1]";
+    case Op::array_set: return "$0[$1] = $2";
+    default: return {};
+  }
+}
+
+std::string minify(std::string_view shader) {
+  std::unordered_map<std::string_view, std::string> names;
+  std::string result;
+  bool spaced = false;
+  for (std::size_t end = 0; !shader.empty(); shader.remove_prefix(end)) {
+    const char first = shader.front();
+    end = std::max<std::size_t>(std::ranges::find_if_not(shader, is_in_word) - shader.begin(), 1);
+    if (first == '#' || shader.starts_with("//")) end = std::min(shader.find('\n'), shader.size() - 1) + 1;
+    std::string_view token = shader.substr(0, end);
+    if (first == ' ' || first == '\n' || token.starts_with("//")) {
+      spaced = true;
+      continue;
+    }
+    const std::string_view stem = without_digits(token);
+    const std::string_view prefix = token.substr(0, token.find('_'));
+    if (stem != token && std::ranges::find(stems, stem) != stems.end()) {
+      token = names.try_emplace(token, short_name(length(names))).first->second;
+    } else if (without_digits(prefix) == "b") {
+      token = token.substr(0, prefix.size() + 1);
+    }
+    // In WGSL, "> =" closes a type and then assigns.
+    const char last = result.empty() ? ' ' : result.back();
+    if (spaced && ((is_in_word(last) && is_in_word(first)) || (last == '>' && first == '='))) result += ' ';
+    result += token;
+    spaced = false;
+  }
+  return result;
+}
+
+Body::Body(const ir::Kernel& kernel, std::string_view loop)
+    : kernel_(kernel), loop_(loop), uses_(kernel.code.size()) {
+  std::vector<ir::Id> regions{-1};
+  std::vector<ir::Id> homes;
+  for (const ir::Instruction& instruction : kernel.code) {
+    const Op op = instruction.op;
+    for (const ir::Id operand : instruction.operands())
+      uses_[operand] += homes[operand] == regions.back() ? 1 : 2;
+    if (op == Op::begin_if || op == Op::begin_loop) regions.push_back(length(homes));
+    if (op == Op::end_if || op == Op::end_loop) regions.pop_back();
+    homes.push_back(regions.back());
+  }
+}
+
 const std::string& Body::name(ir::Id id) {
   return spellings_[id] = fmt::format("{}{}", stem_of(kernel_.code[id]), names_++);
 }
 
-std::vector<std::string> Body::operands(const ir::Instruction& instruction) const {
-  std::vector<std::string> result;
-  for (const ir::Id operand : instruction.operands()) result.push_back(spellings_[operand]);
-  return result;
+bool Body::try_alias(ir::Id id, const std::string& expression) {
+  // A load stays where the schedule put it, ahead of the arithmetic.
+  const Op op = kernel_.code[id].op;
+  if (uses_[id] != 1 || info(op).effect != ir::Effect::pure || op == Op::load) return false;
+  if (length(expression) > longest_alias) return false;
+  alias(id, expression);
+  return true;
+}
+
+std::string Body::fill(std::string_view pattern, const ir::Instruction& instruction) const {
+  std::string result;
+  for (std::size_t at = pattern.find('$'); at != std::string_view::npos; at = pattern.find('$')) {
+    result += pattern.substr(0, at);
+    const std::string& operand = spellings_[instruction.slots.at(pattern[at + 1] - '0')];
+    pattern.remove_prefix(at + 2);
+    const bool opens =
+        result.ends_with('(') || result.ends_with('[') || result.ends_with(", ") || result.ends_with(" = ");
+    const bool closes = pattern.empty() || pattern.find_first_of(")],") == 0;
+    result += is_loose(operand) && !(opens && closes) ? fmt::format("({})", operand) : operand;
+  }
+  return result.append(pattern);
 }
 
 void Body::line(std::string_view statement) {

@@ -164,6 +164,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     for (const schedule::Stage& stage : schedule->stages) {
       program.launches.push_back(make_launch({schedule, &stage}, fused, slots, symbols));
       program.launches.back().cleared = std::exchange(cleared, {});
+      program.launches.back().root = group.root;
     }
   }
   for (const int root : snapshot.roots) program.outputs.push_back(buffer_of[root]);

@@ -22,6 +22,8 @@ struct Launch {
   std::vector<u32> parameters;
   std::vector<ScalarUse> scalars;
   std::vector<std::string_view> operations;
+  /// The entry of the snapshot that it helps to make.
+  int root = 0;
 };
 
 struct Program {

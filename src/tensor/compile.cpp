@@ -65,7 +65,7 @@ class Trace {
     return results;
   }
 
-  plan::Program plan(const Nodes& sources) { return context_.plan(snapshot_, options(sources)); }
+  Explanation explain(const Nodes& sources) { return tensel::explain(snapshot_, options(sources)); }
 
  private:
   plan::Options options(const Nodes& sources) {
@@ -223,9 +223,8 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
 
 Explanation CompiledFunction::explain(const Tensors& arguments) const {
   if (Captures::current_trace() != 0) throw ValueError("explain: call it outside the compiled function");
-  return state_->with_trace(arguments, [](Trace& trace, const Nodes& sources) {
-    return tensel::explain(trace.plan(sources), trace.context().adapter.target);
-  });
+  return state_->with_trace(arguments,
+                            [](Trace& trace, const Nodes& sources) { return trace.explain(sources); });
 }
 
 Tensor CompiledFunction::only(Tensors results) {

@@ -9,8 +9,10 @@
 
 #include "core/containers.h"
 #include "core/fail.h"
+#include "emit/browser.h"
 #include "emit/glsl/emit.h"
 #include "emit/spirv/emit.h"
+#include "emit/wgsl/emit.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -20,16 +22,55 @@ namespace {
 constexpr double batch_ms = 5;
 constexpr double most_calls_per_batch = 500;
 
-KernelReport report(const plan::Launch& launch, const Target& target) {
+/// A program with what it takes to plan it again. Its nodes are copies that hold no memory and no graph.
+struct Planned {
+  graph::Snapshot snapshot;
+  plan::Options options;
+  Target target;
+  plan::Program program;
+};
+
+std::vector<const plan::Launch*> launches_for(const plan::Program& program, int root) {
+  std::vector<const plan::Launch*> launches;
+  for (const plan::Launch& launch : program.launches) {
+    if (launch.root == root) launches.push_back(&launch);
+  }
+  return launches;
+}
+
+/// The code that does a launch's work in a browser. That may take more kernels or fewer, and then this is the
+/// code of all that make the same tensor.
+std::string browser_source(const Planned& planned, const plan::Launch& launch, const Target& target) {
+  for (const graph::Snapshot::Entry& entry : planned.snapshot.entries) {
+    if (entry.node->dtype == DType::float64)
+      throw TypeError("source: browsers have no float64; cast the data to float32 first");
+  }
+  const plan::Program program = plan::Planner(target).plan(planned.snapshot, planned.options);
+  const std::vector<const plan::Launch*> here = launches_for(planned.program, launch.root);
+  std::vector<const plan::Launch*> there = launches_for(program, launch.root);
+  if (there.empty())
+    throw ValueError("source: in a browser, this kernel's work is fused into a later kernel");
+  if (there.size() == here.size()) there = {there[std::ranges::find(here, &launch) - here.begin()]};
+  std::vector<std::string> sources;
+  for (const plan::Launch* other : there) {
+    const ir::ValidKernel& kernel = other->stage->kernel;
+    sources.push_back(target.gathers() ? glsl::emit(kernel, target) : wgsl::emit(kernel));
+  }
+  return fmt::to_string(fmt::join(sources, "\n"));
+}
+
+KernelReport report(const std::shared_ptr<const Planned>& planned, const plan::Launch& launch) {
   const ir::Kernel& kernel = *launch.stage->kernel;
-  const auto source = [stage = launch.stage, target](std::string_view language) {
-    if (language == "ir") return to_string(*stage->kernel);
-    if (language == "spirv") return spirv::disassemble(spirv::emit(stage->kernel, target));
-    if (language == "glsl-es") {
-      if (target.gathers()) return glsl::emit(stage->kernel, target);
-      throw ValueError("source: only the kernels of a 'gles' device have 'glsl-es'; put the tensors on one");
-    }
-    fail<ValueError>("source: there is no language '{}'; choose 'spirv', 'glsl-es' or 'ir'", language);
+  const auto source = [planned, &launch](std::string_view language) {
+    const ir::ValidKernel& code = launch.stage->kernel;
+    const Target& target = planned->target;
+    if (language == "ir") return to_string(*code);
+    if (language == "spirv") return spirv::disassemble(spirv::emit(code, target));
+    if (language == "wgsl") return browser_source(*planned, launch, webgpu_target());
+    if (language == "glsl-es")
+      return target.gathers() ? glsl::emit(code, target) : browser_source(*planned, launch, webgl2_target());
+    fail<ValueError>("source: there is no language '{}'; choose 'spirv', 'glsl-es', 'wgsl' or 'ir'",
+                     language);
   };
   return {kernel.name,
           {launch.operations.begin(), launch.operations.end()},
@@ -41,9 +82,17 @@ KernelReport report(const plan::Launch& launch, const Target& target) {
 
 }  // namespace
 
-Explanation explain(const plan::Program& program, const Target& target) {
+Explanation explain(const graph::Snapshot& snapshot, const plan::Options& options) {
+  device::Context& context = *snapshot.entries.back().node->device;
+  const auto planned = std::make_shared<Planned>(
+      Planned{snapshot, options, context.adapter.target, context.plan(snapshot, options)});
+  for (graph::Snapshot::Entry& entry : planned->snapshot.entries) {
+    entry.node = stored_like(*entry.node, nullptr);
+    entry.node->recipe = entry.recipe;
+  }
+  const plan::Program& program = planned->program;
   Explanation explanation;
-  for (const plan::Launch& launch : program.launches) explanation.kernels.push_back(report(launch, target));
+  for (const plan::Launch& launch : program.launches) explanation.kernels.push_back(report(planned, launch));
   for (int i = 0; i < length(program.allocations); ++i) {
     const bool is_output = contains(program.outputs, length(program.inputs) + i);
     (is_output ? explanation.output_bytes : explanation.temporary_bytes) += program.allocations[i];
@@ -56,8 +105,7 @@ Explanation explain(const Tensor& tensor) {
   device::Context& context = *node->device;
   const std::scoped_lock lock(context.mutex);
   if (node->traced) throw ValueError("explain: call it on a tensor outside the compiled function");
-  return explain(context.plan(graph::Snapshot(std::span(&node, 1)), {false, false, {}}),
-                 context.adapter.target);
+  return explain(graph::Snapshot(std::span(&node, 1)), {false, false, {}});
 }
 
 std::string to_string(const Explanation& explanation) {

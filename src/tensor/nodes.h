@@ -24,7 +24,8 @@ bool is_host_scalar(const graph::Node& node);
 /// Gives each of the nodes, which share a device, a buffer.
 void evaluate(std::span<const graph::NodePtr> nodes, bool zero_padding = false);
 
-Explanation explain(const plan::Program& program, const Target& target);
+/// The device's lock must be held.
+Explanation explain(const graph::Snapshot& snapshot, const plan::Options& options);
 
 /// Throws ValueError if a blur of that image cannot have the radius.
 void check_radius(const graph::Node& image, bool alpha, const Scalar& radius);

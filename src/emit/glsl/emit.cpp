@@ -2,7 +2,6 @@
 #include "emit/glsl/emit.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -49,48 +48,32 @@ constexpr std::string_view load1 = R"(uint load1(usampler2D words, uint i) {
 }
 )";
 
-/// An operation that is one expression of its operands. `logical` says that they are booleans.
-std::string_view pattern_of(Op op, bool logical) {
+/// An operation that is one expression of its operands, and gives a `type`.
+std::string_view pattern_of(Op op, Type type) {
+  const bool logical = type == Type::boolean;
+  if (logical && op == Op::bit_and) return "$0 && $1";
+  if (logical && op == Op::bit_or) return "$0 || $1";
+  if (logical && op == Op::bit_xor) return "$0 != $1";
+  if (logical && op == Op::bit_not) return "!$0";
   switch (op) {
-    case Op::add: return "{} + {}";
-    case Op::sub: return "{} - {}";
-    case Op::mul: return "{} * {}";
-    case Op::udiv:
-    case Op::fdiv: return "{} / {}";
-    case Op::mul_high: return "mul_high({}, {})";
-    case Op::umin: return "min({}, {})";
-    case Op::smin: return "uint(min(int({}), int({})))";
-    case Op::smax: return "uint(max(int({}), int({})))";
-    case Op::shl: return "{} << {}";
-    case Op::shr: return "{} >> {}";
-    case Op::sar: return "uint(int({}) >> {})";
-    case Op::find_msb: return "find_msb({})";
-    case Op::bit_and: return logical ? "{} && {}" : "{} & {}";
-    case Op::bit_or: return logical ? "{} || {}" : "{} | {}";
-    case Op::bit_xor: return logical ? "{} != {}" : "{} ^ {}";
-    case Op::bit_not: return logical ? "!{}" : "~{}";
-    case Op::neg: return "-({})";
-    case Op::fma: return "{} * {} + {}";
-    case Op::fabs: return "abs({})";
-    case Op::floor: return "floor({})";
-    case Op::ceil: return "ceil({})";
-    case Op::trunc: return "trunc({})";
-    case Op::round_even: return "roundEven({})";
-    case Op::sqrt: return "sqrt({})";
-    case Op::equal: return "{} == {}";
-    case Op::not_equal: return "{} != {}";
-    case Op::less: return "{} < {}";
-    case Op::less_equal: return "{} <= {}";
-    case Op::signed_less: return "int({}) < int({})";
-    case Op::select: return "{} ? {} : {}";
-    case Op::from_unsigned: return "float({})";
-    case Op::from_signed: return "float(int({}))";
-    case Op::to_unsigned: return "uint({})";
-    case Op::to_signed: return "uint(int({}))";
-    case Op::get: return "{}";
-    case Op::array_get: return "{}[{}]";
-    default: fail<Error>("internal error in Tensel: GLSL ES has no '{}'", info(op).name);
+    case Op::smin: return "uint(min(int($0), int($1)))";
+    case Op::smax: return "uint(max(int($0), int($1)))";
+    case Op::sar: return "uint(int($0) >> $1)";
+    case Op::find_msb: return "find_msb($0)";
+    case Op::fma: return "$0 * $1 + $2";
+    case Op::round_even: return "roundEven($0)";
+    case Op::signed_less: return "int($0) < int($1)";
+    case Op::select: return "$0 ? $1 : $2";
+    case Op::from_unsigned: return "float($0)";
+    case Op::from_signed: return "float(int($0))";
+    case Op::to_unsigned: return "uint($0)";
+    case Op::to_signed: return "uint(int($0))";
+    case Op::bitcast: return type == Type::f32 ? "uintBitsToFloat($0)" : "floatBitsToUint($0)";
+    default: break;
   }
+  const std::string_view common = text::common_pattern(op);
+  if (common.empty()) fail<Error>("internal error in Tensel: GLSL ES has no '{}'", info(op).name);
+  return common;
 }
 
 std::string_view name_of(Type type) {
@@ -137,44 +120,38 @@ class Printer {
   }
 
  private:
-  void define(ir::Id id, std::string_view type, std::string_view expression) {
-    body_.line(fmt::format("{} {} = {};", type, body_.name(id), expression));
+  void define(ir::Id id, std::string_view type, const std::string& expression) {
+    if (!body_.try_alias(id, expression))
+      body_.line(fmt::format("{} {} = {};", type, body_.name(id), expression));
   }
 
   void print(ir::Id id) {
     const ir::Instruction& instruction = kernel_.code[id];
     if (instruction.op >= Op::begin_if) return body_.region(instruction);
-    std::vector<std::string> in = body_.operands(instruction);
-    in.resize(instruction.slots.size());
+    const auto fill = [&](std::string_view pattern) { return body_.fill(pattern, instruction); };
     const u64 immediate = instruction.immediate;
     const Type type = instruction.type;
     switch (instruction.op) {
       case Op::constant: return body_.alias(id, literal(type, immediate));
       case Op::parameter:
         return body_.alias(id, fmt::format("parameters[{}].{}", immediate / 4, "xyzw"[immediate % 4]));
-      case Op::word: return body_.alias(id, fmt::format("{}.{}", in[0], "xyzw"[immediate]));
+      case Op::word: return body_.alias(id, fill("$0.") + "xyzw"[immediate]);
       case Op::group_id: return define(id, "uint", "uint(gl_FragCoord.y) << row_bits | uint(gl_FragCoord.x)");
-      case Op::load: return print_load(id, instruction.access(), in[0]);
-      case Op::bitcast:
-        return define(
-            id, name_of(type),
-            fmt::format("{}({})", type == Type::f32 ? "uintBitsToFloat" : "floatBitsToUint", in[0]));
+      case Op::load: return print_load(id, instruction.access(), body_.spelling(instruction.slots[0]));
       case Op::variable:
         locals_ += fmt::format("  {} {} = {};\n", name_of(type), body_.name(id), literal(type, 0));
         return;
       case Op::array: return body_.line(fmt::format("uint {}[{}];", body_.name(id), immediate));
-      case Op::set: return body_.line(fmt::format("{} = {};", in[0], in[1]));
-      case Op::array_set: return body_.line(fmt::format("{}[{}] = {};", in[0], in[1], in[2]));
+      case Op::set:
+      case Op::array_set: return body_.line(fill(text::common_pattern(instruction.op)) + ';');
       case Op::store:
         expect(instruction.access().bytes == 16, "a fragment shader stores whole texels");
-        return body_.line(fmt::format("{} = uvec4({});", buffers_[instruction.access().buffer],
-                                      fmt::join(in.begin() + 1, in.end(), ", ")));
+        return body_.line(buffers_[instruction.access().buffer] + fill(" = uvec4($1, $2, $3, $4);"));
       case Op::mul_high: find_or_add(functions_, mul_high); break;
       case Op::find_msb: find_or_add(functions_, find_msb); break;
       default: break;
     }
-    const std::string_view pattern = pattern_of(instruction.op, type == Type::boolean);
-    define(id, name_of(type), fmt::format(fmt::runtime(pattern), in[0], in[1], in[2]));
+    define(id, name_of(type), fill(pattern_of(instruction.op, type)));
   }
 
   void print_load(ir::Id id, ir::BufferAccess access, std::string_view index) {
