@@ -19,6 +19,9 @@ struct Target {
   /// Where kernels are fragment shaders, the 16-byte texels in a row of a buffer's texture; otherwise 0.
   i64 texture_width = 0;
 
+  /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed.
+  bool compact = false;
+
   bool storage8 = false;
   bool storage16 = false;
   bool int64 = false;

@@ -15,8 +15,8 @@ constexpr int most_anchor_steps = 32;
 constexpr i64 most_bindings = 16;
 // Reshapes of permutations multiply the size of an index expression, and with it the time to plan.
 constexpr i64 most_index_growth = 64;
-// The output, and a scratch buffer for each level of a blur's block totals along the longest axis.
-constexpr i64 most_own_gather_bindings = 9;
+// The output, and the scratch buffers that one kernel of a gather form reads.
+constexpr i64 most_own_gather_bindings = 6;
 // A user kernel repeats an input's code at each of its reads. A view of a buffer always fits.
 constexpr int most_read_steps = 256;
 constexpr int fewest_read_steps = 4;

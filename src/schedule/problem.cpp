@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "schedule/families.h"
+#include "schedule/gather/texel.h"
 
 namespace tensel::schedule {
 namespace {
@@ -71,7 +72,9 @@ Schedule make_schedule(const Problem& problem, const Target& target) {
     return schedule_scan(problem, *scan, target);
   if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) {
     std::optional<Schedule> narrow = schedule_narrow_blur(problem, *blur, target);
-    return narrow ? std::move(*narrow) : schedule_wide_blur(problem, *blur, target);
+    if (narrow) return std::move(*narrow);
+    return prefers_gather_blur(problem, target) ? gather_blur(problem, *blur, target)
+                                                : schedule_wide_blur(problem, *blur, target);
   }
   if (const auto* kernel = std::get_if<KernelFamily>(&problem.family)) {
     return schedule_user_kernel(problem, *kernel, target);

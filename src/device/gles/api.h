@@ -7,6 +7,8 @@
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 #include <GLES3/gl3.h>
+// After the header whose types it uses.
+#include <GLES2/gl2ext.h>
 
 #include <vector>
 
@@ -25,6 +27,7 @@ struct Function {
 struct Gl {
   PFNGLACTIVETEXTUREPROC active_texture = Function("glActiveTexture");
   PFNGLATTACHSHADERPROC attach_shader = Function("glAttachShader");
+  PFNGLBEGINQUERYPROC begin_query = Function("glBeginQuery");
   PFNGLBINDFRAMEBUFFERPROC bind_framebuffer = Function("glBindFramebuffer");
   PFNGLBINDTEXTUREPROC bind_texture = Function("glBindTexture");
   PFNGLCLEARBUFFERUIVPROC clear_buffer = Function("glClearBufferuiv");
@@ -33,18 +36,23 @@ struct Gl {
   PFNGLCREATEPROGRAMPROC create_program = Function("glCreateProgram");
   PFNGLCREATESHADERPROC create_shader = Function("glCreateShader");
   PFNGLDELETEPROGRAMPROC delete_program = Function("glDeleteProgram");
+  PFNGLDELETEQUERIESPROC delete_queries = Function("glDeleteQueries");
   PFNGLDELETESHADERPROC delete_shader = Function("glDeleteShader");
   PFNGLDELETETEXTURESPROC delete_textures = Function("glDeleteTextures");
   PFNGLDRAWARRAYSPROC draw_arrays = Function("glDrawArrays");
   PFNGLDRAWBUFFERSPROC draw_buffers = Function("glDrawBuffers");
+  PFNGLENDQUERYPROC end_query = Function("glEndQuery");
   PFNGLFINISHPROC finish = Function("glFinish");
   PFNGLFRAMEBUFFERTEXTURE2DPROC framebuffer_texture = Function("glFramebufferTexture2D");
   PFNGLGENFRAMEBUFFERSPROC gen_framebuffers = Function("glGenFramebuffers");
+  PFNGLGENQUERIESPROC gen_queries = Function("glGenQueries");
   PFNGLGENTEXTURESPROC gen_textures = Function("glGenTextures");
   PFNGLGETERRORPROC get_error = Function("glGetError");
   PFNGLGETINTEGERVPROC get_integer = Function("glGetIntegerv");
   PFNGLGETPROGRAMINFOLOGPROC get_program_log = Function("glGetProgramInfoLog");
   PFNGLGETPROGRAMIVPROC get_program = Function("glGetProgramiv");
+  PFNGLGETQUERYIVPROC get_query_target = Function("glGetQueryiv");
+  PFNGLGETQUERYOBJECTUI64VEXTPROC get_query = Function("glGetQueryObjectui64vEXT");
   PFNGLGETSHADERINFOLOGPROC get_shader_log = Function("glGetShaderInfoLog");
   PFNGLGETSTRINGPROC get_string = Function("glGetString");
   PFNGLGETUNIFORMLOCATIONPROC get_uniform_location = Function("glGetUniformLocation");

@@ -11,6 +11,7 @@
 #include "core/fail.h"
 #include "device/fork.h"
 #include "device/gles/api.h"
+#include "device/gles/timer.h"
 #include "emit/glsl/emit.h"
 #include "emit/text.h"
 
@@ -162,7 +163,8 @@ std::vector<Piece> pieces_of(const Texture& texture, std::size_t bytes) {
 
 class GlesBackend final : public Backend {
  public:
-  GlesBackend(EGLDisplay display, const Target& target) : context_(display), target_(target) {
+  GlesBackend(EGLDisplay display, const Target& target, bool is_software)
+      : context_(display), target_(target), is_software_(is_software) {
     const GlContext::Current current(context_);
     GLuint framebuffer = 0;
     gl().gen_framebuffers(1, &framebuffer);
@@ -251,14 +253,18 @@ class GlesBackend final : public Backend {
   }
   void ping() override { synchronize(); }
 
-  /// By the host's clock: OpenGL ES 3.0 has no timer.
+  /// By the host's clock without a sound timer, and on a software driver, which draws on the host.
   double time(const std::function<void()>& work) override {
     const GlContext::Current current(context_);
     synchronize();
+    std::optional<Timer> timer;
+    if (!is_software_ && Timer::is_available()) timer.emplace();
     const auto start = std::chrono::steady_clock::now();
     work();
+    const std::optional<double> measured = timer ? timer->stop() : std::nullopt;
     synchronize();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    return measured.value_or(
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
 
  private:
@@ -334,6 +340,7 @@ class GlesBackend final : public Backend {
 
   GlContext context_;
   Target target_;
+  bool is_software_;
   std::shared_ptr<Dropped> dropped_ = std::make_shared<Dropped>();
 };
 
@@ -356,10 +363,11 @@ Adapter describe(EGLDisplay display) {
   target.max_binding_bytes = std::min(target.texture_width * side * texel_bytes, most_buffer_bytes);
   target.push_constant_bytes = limit(GL_MAX_FRAGMENT_UNIFORM_VECTORS) * texel_bytes;
   target.loop_budget = is_llvmpipe ? 65535 : 0;
-  const auto open = [display](const Target& chosen) {
-    return std::make_unique<GlesBackend>(display, chosen);
+  const bool is_software = is_llvmpipe || name.starts_with("softpipe");
+  const auto open = [display, is_software](const Target& chosen) {
+    return std::make_unique<GlesBackend>(display, chosen, is_software);
   };
-  return {"gles", name, is_llvmpipe || name.starts_with("softpipe"), target, open};
+  return {"gles", name, is_software, target, open};
 }
 
 }  // namespace

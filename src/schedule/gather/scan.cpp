@@ -3,13 +3,19 @@
 // Level 0 is the source. A step counts along the scanned axis in the scan's own direction.
 #include <algorithm>
 
+#include "core/containers.h"
 #include "schedule/gather/texel.h"
+#include "schedule/tile.h"
 
 namespace tensel::schedule {
 namespace {
 
 // 2^20 elements take eight passes, and an element's own pass reads half a block on average.
-constexpr i64 block = 16;
+constexpr i64 usual_block = 16;
+// For the source, unless one read brings a texel's worth of steps.
+constexpr i64 short_block = 4;
+// Up to this many, few passes and short code matter more than few reads.
+constexpr i64 few_elements = 1 << 16;
 // Elements that a lone fold reads at once, so that they can share a texel.
 constexpr i64 run = 4;
 
@@ -31,14 +37,23 @@ class Folder {
     return point;
   }
 
+  /// Whether each point is `direction` steps on from the one before, in the same row.
+  [[nodiscard]] bool follow(const Points& points, i64 direction) const {
+    Coordinates expected = points.front().coordinates;
+    for (const Point& point : points) {
+      if (point.coordinates != expected) return false;
+      expected[axis_] = expected[axis_] + direction;
+    }
+    return true;
+  }
+
   /// From a level, or for null from the source. The identity where a point is not valid.
   std::vector<State> read(const StateGrid* level, Points points) {
     std::vector<State> states;
     if (level != nullptr) {
-      for (const Point& point : points) {
-        const State state = level->get(writer_, point, combine.identity());
-        states.push_back(select(writer_.holds(point.valid), state, combine.identity()));
-      }
+      states = level->get(writer_, points, combine.identity());
+      for (int i = 0; i < length(points); ++i)
+        states[i] = select(writer_.holds(points[i].valid), states[i], combine.identity());
       return states;
     }
     for (Point& point : points) point = mirrored(point);
@@ -49,12 +64,12 @@ class Folder {
   }
 
   /// For each end, the fold of its block's steps before it, or with `whole` the block that it numbers.
-  std::vector<State> fold(const StateGrid* level, const Points& ends, bool whole) {
-    const i64 width = ends.size() == 1 ? run : 1;
+  std::vector<State> fold(const StateGrid* level, i64 block, const Points& ends, bool whole) {
     const Expr extent = (level != nullptr ? level->extents() : problem_.extents)[axis_];
     const Expr first_end = ends.front().coordinates[axis_];
     const bool abreast =
         std::ranges::all_of(ends, [&](const Point& end) { return end.coordinates[axis_] == first_end; });
+    const i64 width = ends.size() == 1 || (whole && block == usual_block && follow(ends, 1)) ? run : 1;
     const Expr turns = ceil_div(abreast && !whole ? first_end % block : min(extent, block), width);
     std::vector<LocalState> totals;
     for (int i = 0; i < length(ends); ++i) totals.emplace_back(combine.identity());
@@ -78,7 +93,7 @@ class Folder {
   }
 
   /// The points of the level above, whose steps are these points' blocks.
-  [[nodiscard]] Points blocks_of(Points points) const {
+  [[nodiscard]] Points blocks_of(Points points, i64 block) const {
     for (Point& point : points) point.coordinates[axis_] = point.coordinates[axis_] / block;
     return points;
   }
@@ -93,93 +108,116 @@ class Folder {
 class GatherScan {
  public:
   GatherScan(const Problem& problem, const ScanFamily& scan, const Target& target)
-      : problem_(problem), scan_(scan), target_(target), axis_(scan.axes.front()) {}
+      : problem_(problem),
+        scan_(scan),
+        target_(target),
+        axis_(scan.axes.front()),
+        writer_(target, "scan", problem),
+        folder_(writer_, problem, scan) {}
 
   Schedule run() {
-    for (std::vector<Expr> extents = problem_.extents; extents[axis_].range().hi > block;) {
-      extents[axis_] = ceil_div(extents[axis_], block);
-      const StateGrid totals(schedule_, problem_, extents, texel_words);
-      fill("scan_totals", totals, [&](Folder& folder, const Points& own) {
-        return folder.fold(totals_at(length(totals_)), own, true);
-      });
-      totals_.push_back(totals);
-    }
-    for (int level = length(totals_) - 1; level > 0; --level) {
-      const StateGrid prefixes(schedule_, problem_, totals_at(level)->extents(), texel_words);
-      fill("scan_prefixes", prefixes,
-           [&](Folder& folder, const Points& own) { return before(folder, level, own); });
-      prefixes_ = prefixes;
-    }
-    write_output();
-    return std::move(schedule_);
-  }
-
- private:
-  [[nodiscard]] const StateGrid* totals_at(int level) const {
-    return level > 0 ? &totals_[level - 1] : nullptr;
-  }
-
-  void fill(const char* name, const StateGrid& grid,
-            const std::function<std::vector<State>(Folder&, const Points&)>& make) {
-    TexelWriter writer(target_, name, grid.texels());
-    Folder folder(writer, problem_, scan_);
-    grid.put(writer, make(folder, {{grid.own(writer), {}}}).front());
-    schedule_.stages.push_back(writer.finish());
-  }
-
-  /// The fold of all of a level's steps before each point. The top level is one block, and needs no pass.
-  std::vector<State> before(Folder& folder, int level, const Points& points) {
-    std::vector<State> states = folder.fold(totals_at(level), points, false);
-    if (level == length(totals_)) return states;
-    const Points blocks = folder.blocks_of(points);
-    const std::vector<State> earlier =
-        prefixes_ ? folder.read(&*prefixes_, blocks) : folder.fold(totals_at(level + 1), blocks, false);
-    for (int i = 0; i < length(states); ++i) states[i] = folder.combine(earlier[i], states[i]);
-    return states;
-  }
-
-  /// Whether each point is `direction` steps on from the one before, in the same row.
-  [[nodiscard]] bool follow(const Points& points, i64 direction) const {
-    Coordinates expected = points.front().coordinates;
-    for (const Point& point : points) {
-      if (point.coordinates != expected) return false;
-      expected[axis_] = expected[axis_] + direction;
-    }
-    return true;
-  }
-
-  void write_output() {
-    OutputWriter writer(target_, "scan", problem_);
-    Folder folder(writer, problem_, scan_);
     // A lane of padding may lie on an element that the lanes after it need.
     Points points;
-    for (const Point& lane : writer.lanes()) {
-      Point& point = points.emplace_back(folder.mirrored({lane.coordinates, {}}));
+    for (const Point& lane : writer_.lanes()) {
+      Point& point = points.emplace_back(folder_.mirrored({lane.coordinates, {}}));
       for (int axis = 0; axis < problem_.rank(); ++axis) {
         point.valid.require_non_negative(point.coordinates[axis]);
         point.valid.require_below(point.coordinates[axis], problem_.extents[axis]);
       }
     }
-    const bool backwards = follow(points, -1);
+    const bool backwards = folder_.follow(points, -1);
     if (backwards) std::ranges::reverse(points);
-    const bool chained = follow(points, 1);
-    std::vector<State> states = before(folder, 0, chained ? Points{points.front()} : points);
-    const std::vector<State> own = folder.read(nullptr, points);
+    if (is_large_ && problem_.limits()[axis_] > usual_block &&
+        !(folder_.follow(points, 1) && is_one_stream()))
+      first_block_ = short_block;
+    make_levels();
+    const std::vector<State> earlier = before_each(folder_, 0, points);
+    const std::vector<State> own = folder_.read(nullptr, points);
     Values results;
-    for (int i = 0; i < length(points); ++i) {
-      const State through = folder.combine(states[i], own[i]);
-      results.push_back(folder.combine.finish(scan_.exclusive ? states[i] : through));
-      if (chained) states.push_back(through);
-    }
+    for (int i = 0; i < length(points); ++i)
+      results.push_back(
+          folder_.combine.finish(scan_.exclusive ? earlier[i] : folder_.combine(earlier[i], own[i])));
     if (backwards) std::ranges::reverse(results);
-    writer.put_results(results);
+    writer_.put_results(results);
+    schedule_.stages.push_back(writer_.finish());
+    return std::move(schedule_);
+  }
+
+ private:
+  /// Whether the source has at most one input that varies along the axis, and that one runs along it.
+  [[nodiscard]] bool is_one_stream() const {
+    int reads = 0;
+    for (const Step& step : problem_.source) {
+      if (step.kind != Step::Kind::load) continue;
+      const Order& order = problem_.loads[step.immediate].order;
+      if (contains(order, axis_)) reads += order.front() == axis_ ? 1 : texel_words;
+    }
+    return reads <= 1;
+  }
+
+  [[nodiscard]] i64 block_at(int level) const { return level > 0 ? usual_block : first_block_; }
+
+  [[nodiscard]] const StateGrid* totals_at(int level) const {
+    return level > 0 ? &totals_[level - 1] : nullptr;
+  }
+
+  StateGrid fill(const char* name, const std::vector<Expr>& extents,
+                 const std::function<std::vector<State>(Folder&, const Points&)>& make) {
+    const int words = length(to_words(folder_.combine.identity()));
+    StateGrid grid = is_large_ && extents.back().range().hi > 2
+                         ? StateGrid::bundled(schedule_, problem_, extents, words)
+                         : StateGrid(schedule_, problem_, extents, words);
+    TexelWriter writer(target_, name, grid.texels());
+    Folder folder(writer, problem_, scan_);
+    grid.put(writer, joined(make(folder, grid.own_points(writer))));
     schedule_.stages.push_back(writer.finish());
+    return grid;
+  }
+
+  void make_levels() {
+    for (std::vector<Expr> extents = problem_.extents; extents[axis_].range().hi > usual_block;) {
+      const int level = length(totals_);
+      extents[axis_] = ceil_div(extents[axis_], block_at(level));
+      totals_.push_back(fill("scan_totals", extents, [&](Folder& folder, const Points& own) {
+        return folder.fold(totals_at(level), block_at(level), own, true);
+      }));
+    }
+    for (int level = length(totals_) - 1; level > 0; --level) {
+      prefixes_ = fill("scan_prefixes", totals_at(level)->extents(),
+                       [&](Folder& folder, const Points& own) { return before_each(folder, level, own); });
+    }
+  }
+
+  /// The fold of all of a level's steps before each point. The top level is one block, and needs no pass.
+  std::vector<State> before(Folder& folder, int level, const Points& points) {
+    std::vector<State> states = folder.fold(totals_at(level), block_at(level), points, false);
+    if (level == length(totals_)) return states;
+    const Points blocks = folder.blocks_of(points, block_at(level));
+    const std::vector<State> earlier = prefixes_
+                                           ? folder.read(&*prefixes_, blocks)
+                                           : folder.fold(totals_at(level + 1), usual_block, blocks, false);
+    for (int i = 0; i < length(states); ++i) states[i] = folder.combine(earlier[i], states[i]);
+    return states;
+  }
+
+  /// The same, with one fold for all if the points follow each other.
+  std::vector<State> before_each(Folder& folder, int level, const Points& points) {
+    if (!folder.follow(points, 1)) return before(folder, level, points);
+    std::vector<State> states = before(folder, level, {points.front()});
+    const std::vector<State> own = folder.read(totals_at(level), points);
+    for (int i = 0; i + 1 < length(points); ++i) states.push_back(folder.combine(states[i], own[i]));
+    return states;
   }
 
   const Problem& problem_;
   const ScanFamily& scan_;
   const Target& target_;
   int axis_;
+  /// Of the last kernel, which fills the output.
+  OutputWriter writer_;
+  Folder folder_;
+  bool is_large_ = product(problem_.extents).range().hi > few_elements;
+  i64 first_block_ = usual_block;
   Schedule schedule_;
   /// From level 1 up.
   std::vector<StateGrid> totals_;

@@ -17,10 +17,13 @@ i64 lanes_of(const Problem& problem) { return vector_bytes / size_of(problem.out
 }  // namespace
 
 TexelWriter::TexelWriter(const Target& target, std::string name, const Expr& texels)
-    : Writer(target, std::move(name), 1), texels_(texels), texel_(launch(texels)) {
-  // A draw covers whole rows.
-  const Value spare = emit(ir::Op::group_id, ir::Type::u32) >= value(texels);
-  when(spare, [&] { emit(ir::Op::finish, ir::Type::none); });
+    : Writer(target, std::move(name), target.gathers() ? 1 : usual_threads(target)),
+      texels_(texels),
+      texel_(launch(ceil_div(texels, threads())) * threads() + thread()) {
+  // A draw covers whole rows, and a dispatch whole workgroups.
+  const Value number = target.gathers() ? emit(ir::Op::group_id, ir::Type::u32) : value(texel_);
+  when(number >= value(texels), [&] { emit(ir::Op::finish, ir::Type::none); });
+  if (!target.gathers()) texel_ = bind(number, {0, std::min(texel_.range().hi, texels.range().hi - 1)});
 }
 
 void TexelWriter::put(int slot, std::string_view name, Values words) {
@@ -48,17 +51,43 @@ void OutputWriter::put_results(const Values& computed) {
   put(problem_.output.slot, "output", pack_elements(problem_.output.dtype, elements));
 }
 
-StateGrid::StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words)
+StateGrid::StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words,
+                     i64 bundle)
     : slot_(problem.input_slots + 1 + length(schedule.scratch)),
       extents_(std::move(extents)),
-      texels_each_(ceil_div(words, texel_words)) {
+      texels_each_(ceil_div(words, texel_words)),
+      bundle_(bundle) {
   schedule.scratch.push_back({texels() * vector_bytes});
 }
 
-Expr StateGrid::texels() const { return product(extents_) * texels_each_; }
+StateGrid StateGrid::bundled(Schedule& schedule, const Problem& problem, std::vector<Expr> extents,
+                             int words) {
+  return {schedule, problem, std::move(extents), words, std::max(texel_words / words, 1)};
+}
+
+std::vector<Expr> StateGrid::bundles() const {
+  std::vector<Expr> counts = extents_;
+  if (bundle_ > 1) counts.back() = ceil_div(counts.back(), bundle_);
+  return counts;
+}
+
+Expr StateGrid::texels() const { return product(bundles()) * texels_each_; }
 
 Coordinates StateGrid::own(TexelWriter& writer) const {
-  return writer.bind_digits(writer.texel() / texels_each_, extents_, completed({}, length(extents_)));
+  Coordinates first =
+      writer.bind_digits(writer.texel() / texels_each_, bundles(), completed({}, length(extents_)));
+  if (bundle_ > 1) first.back() = first.back() * bundle_;
+  return first;
+}
+
+Points StateGrid::own_points(TexelWriter& writer) const {
+  Points points(bundle_, {own(writer), {}});
+  for (i64 i = 1; i < bundle_; ++i) {
+    Expr& last = points[i].coordinates.back();
+    last = last + i;
+    if (extents_.back() % bundle_ != 0) points[i].valid.require_below(last, extents_.back());
+  }
+  return points;
 }
 
 void StateGrid::put(TexelWriter& writer, const State& state) const {
@@ -73,14 +102,29 @@ void StateGrid::put(TexelWriter& writer, const State& state) const {
   writer.put(slot_, "partial", own);
 }
 
-State StateGrid::get(Writer& writer, const Point& point, const State& like) const {
-  Expr number = 0;
-  for (int axis = 0; axis < length(extents_); ++axis)
-    number = number * extents_[axis] + point.coordinates[axis];
+std::vector<State> StateGrid::get(Writer& writer, const Points& points, const State& like) const {
+  const i64 words = length(to_words(like));
+  std::vector<Expr> padded = bundles();
+  if (bundle_ > 1) padded.back() = padded.back() * bundle_;
   std::vector<Lane> lanes;
-  for (i64 i = 0; i < texels_each_ * texel_words; ++i)
-    lanes.push_back({number * (texels_each_ * texel_words) + i, point.valid});
-  return from_words(like, load_lanes(writer, writer.buffer(slot_, "partial", false), DType::uint32, lanes));
+  for (const Point& point : points) {
+    Expr number = 0;
+    for (int axis = 0; axis < length(padded); ++axis)
+      number = number * padded[axis] + point.coordinates[axis];
+    for (i64 i = 0; i < words; ++i)
+      lanes.push_back({number * (texels_each_ * texel_words / bundle_) + i, point.valid});
+  }
+  const Values loaded = load_lanes(writer, writer.buffer(slot_, "partial", false), DType::uint32, lanes);
+  std::vector<State> states;
+  for (auto first = loaded.begin(); first != loaded.end(); first += words)
+    states.push_back(from_words(like, {first, first + words}));
+  return states;
+}
+
+State joined(const std::vector<State>& states) {
+  State all;
+  for (const State& state : states) all.insert(all.end(), state.begin(), state.end());
+  return all;
 }
 
 Value pick(Writer& writer, const Expr& number, const Values& choices) {

@@ -8,6 +8,7 @@ namespace tensel::schedule {
 
 inline constexpr int texel_words = vector_bytes / 4;
 
+/// Works on a target with workgroups too, where a texel is 16 bytes of a buffer.
 class TexelWriter : public Writer {
  public:
   TexelWriter(const Target& target, std::string name, const Expr& texels);
@@ -38,31 +39,48 @@ class OutputWriter : public TexelWriter {
   std::vector<Predicate> held_;
 };
 
-/// Scratch memory with a state at each coordinate of a box, in row-major order. A state takes whole texels.
+/// Scratch memory with a state at each coordinate of a box, in row-major order.
 class StateGrid {
  public:
-  /// Adds itself to the schedule's scratch.
-  StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words);
+  /// Adds itself to the schedule's scratch. A state takes whole texels.
+  StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words)
+      : StateGrid(schedule, problem, std::move(extents), words, 1) {}
+  /// The same, but states of one or two words share a texel with their neighbours along the last axis.
+  static StateGrid bundled(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words);
 
   [[nodiscard]] const std::vector<Expr>& extents() const { return extents_; }
   [[nodiscard]] Expr texels() const;
 
-  /// The coordinates whose state the invocation makes, and its store of that.
+  /// The coordinates of the first state that the invocation makes, all of them, and its store of those
+  /// joined.
   Coordinates own(TexelWriter& writer) const;
+  Points own_points(TexelWriter& writer) const;
   void put(TexelWriter& writer, const State& state) const;
-  /// A state with the types of `like`; garbage where the point is not valid.
-  State get(Writer& writer, const Point& point, const State& like) const;
+  /// States with the types of `like`; garbage where a point is not valid.
+  std::vector<State> get(Writer& writer, const Points& points, const State& like) const;
+  State get(Writer& writer, const Point& point, const State& like) const {
+    return get(writer, Points{point}, like).front();
+  }
 
  private:
+  StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words, i64 bundle);
+  /// The extents, with the last counted in bundles.
+  [[nodiscard]] std::vector<Expr> bundles() const;
+
   int slot_;
   std::vector<Expr> extents_;
   i64 texels_each_;
+  i64 bundle_;
 };
+
+State joined(const std::vector<State>& states);
 
 /// The choice that `number` names; the last if it names none.
 Value pick(Writer& writer, const Expr& number, const Values& choices);
 
 Schedule gather_scan(const Problem& problem, const ScanFamily& scan, const Target& target);
+/// Whether a target with workgroups is better off with this form of a wide blur, whose code is far shorter.
+bool prefers_gather_blur(const Problem& problem, const Target& target);
 Schedule gather_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule gather_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);
 
