@@ -83,7 +83,7 @@ class Bench:
         self.oracle: Library = peers[0] if peers else Library()
         self._pools: dict[str, Array] = {}
         self._copy = ts.compile(ts.copy)
-        self._copy_ms: dict[int, float] = {}
+        self._copy_ms: dict[tuple[str, int], float] = {}
 
     def pick(self, full: T, small: T) -> T:
         return small if self.small else full
@@ -117,10 +117,10 @@ class Bench:
 
     def copy_ms(self, x: ts.Tensor) -> float:
         """The time of a plain copy: the best so far for that size, as slow clocks would flatter the rest."""
-        size = x.size
+        key = (x.device.id, x.size)
         ms = self.median_ms(lambda: self._copy(x))
-        self._copy_ms[size] = min(ms, self._copy_ms.get(size, ms))
-        return self._copy_ms[size]
+        self._copy_ms[key] = min(ms, self._copy_ms.get(key, ms))
+        return self._copy_ms[key]
 
     def check(self, who: str, result: Any, expected: Any, tolerance: float = 0) -> None:
         """A tensor is judged by its storage, so the expected array is in the result's layout."""
@@ -147,7 +147,8 @@ class Bench:
         explanation = ts.explain(function(*inputs))
         row.kernels = [kernel.name for kernel in explanation.kernels]
         row.temporary_bytes = explanation.temporary_bytes
-        flat = ts.asarray(self.random([-(-inputs[0].size * inputs[0].dtype.itemsize // 4)]))
+        words = -(-inputs[0].size * inputs[0].dtype.itemsize // 4)
+        flat = ts.asarray(self.random([words]), device=inputs[0].device)
         self._copy(flat)
         forms: list[Callable[..., ts.Tensor]] = [ts.compile(function), function]
         calls = [partial(form, *inputs) for form in forms]

@@ -18,5 +18,17 @@ build -DTENSEL_BUILD_TESTS=ON -DTENSEL_WERROR="${TENSEL_WERROR:-OFF}"
 
 step "C++ tests"
 ctest --test-dir build --output-on-failure --no-tests=error
+
+# Both runs replay one recording of TF.js.
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export TENSEL_TFJS_RECORDING=${TENSEL_TFJS_RECORDING:-$scratch/tfjs.json}
+export TENSEL_COMMAND=$root/build/bin/tensel PYTHONPATH=$root/build/python
+# A file's tests share one process, and so its fixtures and its kernels.
+run_pytest() { "$python" -m pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile "$@"; }
+
 step "Python tests"
-TENSEL_COMMAND=$root/build/bin/tensel PYTHONPATH=$root/build/python "$python" -m pytest -q "$@"
+run_pytest "$@"
+step "Python tests on OpenGL ES, with only what WebGL2 has"
+# Status 5 says that the arguments chose no such test.
+TENSEL_DEVICE=gles TENSEL_MINIMAL=1 MESA_GLES_VERSION_OVERRIDE=3.0 run_pytest -m "not once" "$@" || (($? == 5))

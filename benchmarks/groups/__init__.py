@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness import Bench, Case, Row, Target
 
-from . import blur, cumsum, fused, kernels, latency, permute, transfer
+from . import blur, cumsum, fused, gles, kernels, latency, permute, transfer
 
 
 class Group(Protocol):
@@ -23,4 +23,5 @@ GROUPS: dict[str, Group] = {
     "kernels": kernels,
     "latency": latency,
     "transfer": transfer,
+    "gles": gles,
 }

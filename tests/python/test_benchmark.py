@@ -6,6 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.once
+
 FOLDER = Path(__file__).parents[2] / "benchmarks"
 
 
@@ -27,6 +31,7 @@ def test_a_case_of_each_group_is_timed(tmp_path):
         "kernels/stencil 256",
         "latency",
         "upload",
+        "gles/transpose",
     ]
     status, rows = benchmark(tmp_path, *filters)
     assert status == 0

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 import tensel as ts
 from pictures import ICC, box_blur, exif, noise, png
+from support import needs_vulkan
 
 COMMAND = shutil.which(os.path.abspath(given) if (given := os.environ.get("TENSEL_COMMAND")) else "tensel")
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -206,6 +207,7 @@ def test_run_names_the_fault_and_keeps_the_output(arguments, status, message):
     assert_array_equal(np.load("a.npy"), ARRAY)
 
 
+@needs_vulkan
 def test_the_tiled_example_is_a_box_blur():
     execute(sys.executable, EXAMPLES / "tiled_blur.py", "photo.jpg", "script.png")
     assert_is_blurred_photo("script.png", 3)

@@ -7,6 +7,8 @@ import pytest
 
 import tensel as ts
 
+pytestmark = pytest.mark.once
+
 DOCUMENTED = {
     f"{module.__name__}.{name}": value
     for module in (ts, ts.image)

@@ -1,25 +1,20 @@
-"""The OpenGL ES device: what is particular to it, and a part of the other tests again."""
+"""What is particular to the OpenGL ES device. scripts/test.sh runs the other tests on it too."""
 
 import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tensel as ts
-from support import ON_GLES, assert_same, iota, random_array
+from support import ON_GLES, assert_same, iota, random_array, seeds
+from test_blur import TYPES, assert_blurred, random_image
 
-SUBSET = ["test_random_programs.py", "test_layouts.py", "test_arrays.py", "test_kernel_control_flow.py"]
-SUBSET += ["test_blur.py::test_random_sizes_radii_and_layouts", "test_views.py", "test_elementwise_rows.py"]
-SUBSET += ["test_kernels.py"]
-
-pytestmark = pytest.mark.skipif(
-    not any(device.id == "gles:0" for device in ts.devices()), reason="there is no OpenGL ES device"
-)
+HAS_GLES = any(device.id == "gles:0" for device in ts.devices())
+pytestmark = [pytest.mark.once, pytest.mark.skipif(not HAS_GLES, reason="there is no OpenGL ES device")]
 
 
 def on_gles(array):
@@ -30,16 +25,6 @@ def run_python(code, **variables):
     environment = os.environ | {"TENSEL_DEVICE": "", "TENSEL_VALIDATE": "0"} | variables
     command = [sys.executable, "-c", f"import tensel as ts; {code}"]
     return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
-
-
-@pytest.mark.skipif(ON_GLES, reason="this whole run is on OpenGL ES")
-def test_results_are_the_same_with_what_webgl2_has():
-    scale = float(os.environ.get("TENSEL_TEST_SCALE", "1")) / 5
-    environment = os.environ | {"TENSEL_DEVICE": "gles", "TENSEL_TEST_SCALE": str(scale)}
-    environment |= {"TENSEL_MINIMAL": "1", "MESA_GLES_VERSION_OVERRIDE": "3.0"}
-    tests = [str(Path(__file__).parent / name) for name in SUBSET]
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *tests]
-    assert subprocess.run(command, env=environment, check=False).returncode == 0
 
 
 def test_a_machine_without_vulkan_uses_it():
@@ -100,6 +85,17 @@ def test_the_reference_compiler_accepts_the_shaders():
         subprocess.run(["glslangValidator", "--stdin", "-S", "frag"], input=source, text=True, check=True)
 
 
+def test_any_device_shows_the_shaders_for_a_browser():
+    for device in (None, "gles"):
+        x = ts.asarray(iota(300, 400), device=device)
+        sources = {
+            language: "".join(kernel.source(language) for kernel in ts.explain(ts.cumsum(x, 0) / 3).kernels)
+            for language in ("wgsl", "glsl-es")
+        }
+        assert "@compute" in sources["wgsl"]
+        assert sources["glsl-es"].count("#version 300 es") > 1
+
+
 def test_what_it_lacks_is_refused_by_name():
     with pytest.raises(TypeError, match="float64"):
         on_gles(np.ones(3))
@@ -113,3 +109,18 @@ def test_what_it_lacks_is_refused_by_name():
     with pytest.raises(ts.DeviceError, match="SPIR-V module cannot run"):
         module.dispatch(1, {"Data": x})
     assert_same(x, iota(3))
+
+
+@pytest.mark.parametrize("seed", seeds(16))
+def test_a_blur_of_many_pixels_is_right_at_each_depth_of_totals(seed):
+    rng = np.random.default_rng(seed)
+    shape = (int(rng.integers(130, 200)), int(rng.choice([132, 160, 203])), seed % 4 + 1)
+    radius = [2, 5, 9, 12, 40, 150, 700][seed % 7]
+    image, alpha = random_image(rng, shape, TYPES[seed // 4 % 4]), shape[-1] % 2 == 0
+
+    def blur(x, radius):
+        return ts.image.box_blur(x, radius, alpha)
+
+    assert_blurred(
+        (ts.compile(blur) if seed % 3 == 0 else blur)(on_gles(image), radius), image, radius, alpha
+    )

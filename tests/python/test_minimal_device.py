@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.once
+
 SUBSET = ["test_random_programs.py", "test_faults.py", "test_blur.py::test_random_sizes_radii_and_layouts"]
 SUBSET += ["test_arrays.py", "test_kernels.py"]
 

@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 
 import tensel as ts
 
+pytestmark = pytest.mark.once
+
 CODES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 
 

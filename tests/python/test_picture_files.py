@@ -12,6 +12,8 @@ from PIL import Image, ImageOps
 import tensel as ts
 from pictures import ICC, PALETTE, chunk, exif, noise, png
 
+pytestmark = pytest.mark.once
+
 P3 = [0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06]
 SRGB = [0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06]
 either_interlacing = pytest.mark.parametrize("interlaced", [False, True])

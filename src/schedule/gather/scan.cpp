@@ -15,7 +15,7 @@ constexpr i64 usual_block = 16;
 // For the source, unless one read brings a texel's worth of steps.
 constexpr i64 short_block = 4;
 // Up to this many, few passes and short code matter more than few reads.
-constexpr i64 few_elements = 1 << 16;
+constexpr i64 few_elements = 1 << 14;
 // Elements that a lone fold reads at once, so that they can share a texel.
 constexpr i64 run = 4;
 
