@@ -109,6 +109,8 @@ std::string_view common_pattern(Op op) {
 
 std::string minify(std::string_view shader) {
   std::unordered_map<std::string_view, std::string> names;
+  // A name serves again once its block has closed, which makes like code alike for a compressor.
+  std::vector<i64> names_in_scope{0};
   std::string result;
   bool spaced = false;
   for (std::size_t end = 0; !shader.empty(); shader.remove_prefix(end)) {
@@ -123,7 +125,12 @@ std::string minify(std::string_view shader) {
     const std::string_view stem = without_digits(token);
     const std::string_view prefix = token.substr(0, token.find('_'));
     if (stem != token && std::ranges::find(stems, stem) != stems.end()) {
-      token = names.try_emplace(token, short_name(length(names))).first->second;
+      if (!names.contains(token)) names.emplace(token, short_name(names_in_scope.back()++));
+      token = names.at(token);
+    } else if (first == '{') {
+      names_in_scope.push_back(names_in_scope.back());
+    } else if (first == '}') {
+      names_in_scope.pop_back();
     } else if (without_digits(prefix) == "b") {
       token = token.substr(0, prefix.size() + 1);
     }
@@ -137,7 +144,7 @@ std::string minify(std::string_view shader) {
 }
 
 Body::Body(const ir::Kernel& kernel, std::string_view loop)
-    : kernel_(kernel), loop_(loop), uses_(kernel.code.size()) {
+    : kernel_(kernel), loop_(loop), uses_(kernel.code.size()), steady_(kernel.code.size()) {
   std::vector<ir::Id> regions{-1};
   std::vector<ir::Id> homes;
   for (const ir::Instruction& instruction : kernel.code) {
@@ -148,6 +155,47 @@ Body::Body(const ir::Kernel& kernel, std::string_view loop)
     if (op == Op::end_if || op == Op::end_loop) regions.pop_back();
     homes.push_back(regions.back());
   }
+  find_steady_reads();
+}
+
+bool Body::can_move(ir::Id id) const {
+  // A load stays where the schedule put it, ahead of the arithmetic.
+  const Op op = kernel_.code[id].op;
+  return uses_[id] == 1 && info(op).effect == ir::Effect::pure && op != Op::load;
+}
+
+void Body::find_steady_reads() {
+  const std::vector<ir::Instruction>& code = kernel_.code;
+  // Going backwards: the last instruction that may spell each value, the next set of each variable, and the
+  // ends of the loops around.
+  std::vector<ir::Id> needed_until(code.size());
+  std::vector<ir::Id> next_set(code.size(), length(code));
+  std::vector<ir::Id> loop_ends;
+  std::vector<int> depths;
+  int depth = 0;
+  for (const ir::Instruction& instruction : code) {
+    depth +=
+        static_cast<int>(instruction.op == Op::begin_loop) - static_cast<int>(instruction.op == Op::end_loop);
+    depths.push_back(depth);
+  }
+  for (ir::Id id = length(code) - 1; id >= 0; --id) {
+    const ir::Instruction& instruction = code[id];
+    if (instruction.op == Op::end_loop) loop_ends.push_back(id);
+    if (instruction.op == Op::begin_loop) loop_ends.pop_back();
+    if (instruction.op == Op::set) next_set[instruction.slots[0]] = id;
+    if (instruction.op == Op::get) steady_[id] = needed_until[id] <= next_set[instruction.slots[0]];
+    for (const ir::Id operand : instruction.operands()) {
+      ir::Id until = can_move(id) ? needed_until[id] : id;
+      // A value from outside a loop is needed on every pass.
+      if (depths[operand] < length(loop_ends)) until = loop_ends[depths[operand]];
+      needed_until[operand] = std::max(needed_until[operand], until);
+    }
+  }
+}
+
+bool Body::is_set_at_once(ir::Id id) const {
+  if (id < 0 || id + 1 == length(kernel_.code) || kernel_.code[id].op != Op::variable) return false;
+  return kernel_.code[id + 1].op == Op::set && kernel_.code[id + 1].slots[0] == id;
 }
 
 const std::string& Body::name(ir::Id id) {
@@ -155,10 +203,7 @@ const std::string& Body::name(ir::Id id) {
 }
 
 bool Body::try_alias(ir::Id id, const std::string& expression) {
-  // A load stays where the schedule put it, ahead of the arithmetic.
-  const Op op = kernel_.code[id].op;
-  if (uses_[id] != 1 || info(op).effect != ir::Effect::pure || op == Op::load) return false;
-  if (length(expression) > longest_alias) return false;
+  if (!steady_[id] && !(can_move(id) && length(expression) <= longest_alias)) return false;
   alias(id, expression);
   return true;
 }

@@ -37,17 +37,25 @@ class Body {
   /// The pattern with the instruction's operands for $0 to $4, in brackets where they need them.
   [[nodiscard]] std::string fill(std::string_view pattern, const ir::Instruction& instruction) const;
 
+  /// Whether the instruction is a variable that the next one sets, so that one statement can do both.
+  [[nodiscard]] bool is_set_at_once(ir::Id id) const;
+
   void line(std::string_view statement);
   /// Prints an instruction from `begin_if` to `finish`.
   void region(const ir::Instruction& instruction);
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
+  [[nodiscard]] bool can_move(ir::Id id) const;
+  void find_steady_reads();
+
   const ir::Kernel& kernel_;
   std::string loop_;
   std::vector<std::string> spellings_{kernel_.code.size()};
   /// A use in another region counts as two.
   std::vector<int> uses_;
+  /// The reads of a variable that keeps its value for as long as they are needed.
+  std::vector<bool> steady_;
   std::string text_;
   int names_ = 0;
   int depth_ = 1;

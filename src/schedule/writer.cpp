@@ -114,10 +114,12 @@ Value Writer::value(const Expr& expr) {
   for (const bool uniform : {false, true}) {
     for (const index::Term& term : expr.terms()) {
       const auto is_uniform = [](const index::AtomPtr& factor) { return factor->uniform; };
-      if (std::ranges::all_of(term.factors, is_uniform) == uniform) total = total + value(term);
+      if (std::ranges::all_of(term.factors, is_uniform) != uniform) continue;
+      total = term.coefficient < 0 ? total - value(index::Term{-term.coefficient, term.factors})
+                                   : total + value(term);
     }
   }
-  return total + word(expr.offset());
+  return expr.offset() < 0 ? total - word(-expr.offset()) : total + word(expr.offset());
 }
 
 Value Writer::holds(const Predicate& predicate) {

@@ -38,8 +38,8 @@ std::vector<const plan::Launch*> launches_for(const plan::Program& program, int 
   return launches;
 }
 
-/// The code that does a launch's work in a browser. That may take more kernels or fewer, and then this is the
-/// code of all that make the same tensor.
+/// The shader that does a launch's work in a browser. Where that takes another number of kernels, they are
+/// matched from the last.
 std::string browser_source(const Planned& planned, const plan::Launch& launch, const Target& target) {
   for (const graph::Snapshot::Entry& entry : planned.snapshot.entries) {
     if (entry.node->dtype == DType::float64)
@@ -47,16 +47,16 @@ std::string browser_source(const Planned& planned, const plan::Launch& launch, c
   }
   const plan::Program program = plan::Planner(target).plan(planned.snapshot, planned.options);
   const std::vector<const plan::Launch*> here = launches_for(planned.program, launch.root);
-  std::vector<const plan::Launch*> there = launches_for(program, launch.root);
+  const std::vector<const plan::Launch*> there = launches_for(program, launch.root);
   if (there.empty())
     throw ValueError("source: in a browser, this kernel's work is fused into a later kernel");
-  if (there.size() == here.size()) there = {there[std::ranges::find(here, &launch) - here.begin()]};
-  std::vector<std::string> sources;
-  for (const plan::Launch* other : there) {
-    const ir::ValidKernel& kernel = other->stage->kernel;
-    sources.push_back(target.gathers() ? glsl::emit(kernel, target) : wgsl::emit(kernel));
-  }
-  return fmt::to_string(fmt::join(sources, "\n"));
+  const i64 later = here.end() - std::ranges::find(here, &launch);
+  const i64 number = std::max<i64>(length(there) - later, 0);
+  const ir::ValidKernel& kernel = there[number]->stage->kernel;
+  const std::string source = target.gathers() ? glsl::emit(kernel, target) : wgsl::emit(kernel);
+  if (there.size() == here.size()) return source;
+  return fmt::format("{}// This is kernel {} of the {} that do the work in a browser.\n", source, number + 1,
+                     there.size());
 }
 
 KernelReport report(const std::shared_ptr<const Planned>& planned, const plan::Launch& launch) {

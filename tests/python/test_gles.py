@@ -85,15 +85,12 @@ def test_the_reference_compiler_accepts_the_shaders():
         subprocess.run(["glslangValidator", "--stdin", "-S", "frag"], input=source, text=True, check=True)
 
 
-def test_any_device_shows_the_shaders_for_a_browser():
-    for device in (None, "gles"):
-        x = ts.asarray(iota(300, 400), device=device)
-        sources = {
-            language: "".join(kernel.source(language) for kernel in ts.explain(ts.cumsum(x, 0) / 3).kernels)
-            for language in ("wgsl", "glsl-es")
-        }
-        assert "@compute" in sources["wgsl"]
-        assert sources["glsl-es"].count("#version 300 es") > 1
+@pytest.mark.parametrize("device", [None, "gles"])
+def test_any_device_shows_one_browser_shader_for_each_kernel(device):
+    x = ts.asarray(iota(300, 400), device=device)
+    for kernel in ts.explain(ts.cumsum(x, 0) / 3).kernels:
+        assert kernel.source("wgsl").count("@compute") == 1
+        assert kernel.source("glsl-es").count("#version 300 es") == 1
 
 
 def test_what_it_lacks_is_refused_by_name():

@@ -116,7 +116,7 @@ class Printer {
       zeros += fmt::format("  {} = uvec4(0u);\n", name);
     }
     for (const std::string_view function : functions_) head += fmt::format("\n{}", function);
-    return fmt::format("{}\nvoid main() {{\n{}{}{}}}\n", head, zeros, locals_, body_.text());
+    return fmt::format("{}\nvoid main() {{\n{}{}}}\n", head, zeros, body_.text());
   }
 
  private:
@@ -128,6 +128,7 @@ class Printer {
   void print(ir::Id id) {
     const ir::Instruction& instruction = kernel_.code[id];
     if (instruction.op >= Op::begin_if) return body_.region(instruction);
+    if (body_.is_set_at_once(id - 1)) return;
     const auto fill = [&](std::string_view pattern) { return body_.fill(pattern, instruction); };
     const u64 immediate = instruction.immediate;
     const Type type = instruction.type;
@@ -138,9 +139,11 @@ class Printer {
       case Op::word: return body_.alias(id, fill("$0.") + "xyzw"[immediate]);
       case Op::group_id: return define(id, "uint", "uint(gl_FragCoord.y) << row_bits | uint(gl_FragCoord.x)");
       case Op::load: return print_load(id, instruction.access(), body_.spelling(instruction.slots[0]));
-      case Op::variable:
-        locals_ += fmt::format("  {} {} = {};\n", name_of(type), body_.name(id), literal(type, 0));
-        return;
+      case Op::variable: {
+        const std::string first =
+            body_.is_set_at_once(id) ? body_.spelling(kernel_.code[id + 1].slots[1]) : literal(type, 0);
+        return body_.line(fmt::format("{} {} = {};", name_of(type), body_.name(id), first));
+      }
       case Op::array: return body_.line(fmt::format("uint {}[{}];", body_.name(id), immediate));
       case Op::set:
       case Op::array_set: return body_.line(fill(text::common_pattern(instruction.op)) + ';');
@@ -167,7 +170,6 @@ class Printer {
   const Target& target_;
   std::vector<std::string> buffers_ = text::buffer_names(kernel_);
   std::vector<std::string_view> functions_;
-  std::string locals_;
   text::Body body_{kernel_, "for (;;)"};
 };
 

@@ -203,6 +203,7 @@ class Printer {
     const ir::Instruction& instruction = kernel_.code[id];
     const Op op = instruction.op;
     if (op >= Op::begin_if) return body_.region(instruction);
+    if (body_.is_set_at_once(id - 1)) return;
     const u64 immediate = instruction.immediate;
     switch (op) {
       case Op::constant: return body_.alias(id, literal(instruction));
@@ -212,6 +213,9 @@ class Printer {
       case Op::group_id: return body_.alias(id, fmt::format("group_id.{}", components[immediate]));
       case Op::word: return body_.alias(id, body_.fill("$0.", instruction) + components[immediate]);
       case Op::variable:
+        if (body_.is_set_at_once(id))
+          return body_.line(
+              fmt::format("var {} = {};", body_.name(id), body_.spelling(kernel_.code[id + 1].slots[1])));
         return body_.line(fmt::format("var {}: {};", body_.name(id), name_of(instruction.type)));
       case Op::array: return body_.line(fmt::format("var {}: array<u32, {}>;", body_.name(id), immediate));
       case Op::barrier: return body_.line("workgroupBarrier();");

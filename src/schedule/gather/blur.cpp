@@ -17,6 +17,8 @@ constexpr i64 block = 4;
 // Up to this many terms, a pass of its own costs more than it saves. Pixels are many, and totals few.
 constexpr i64 most_pixel_terms = 7;
 constexpr i64 most_terms = 16;
+// Where each kernel must be downloaded and compiled, one level of totals serves up to radius 127.
+constexpr i64 most_compact_terms = 64;
 // In an image of up to this many pixels, a draw costs more than a window of this many terms.
 constexpr i64 small_pixels = 1 << 14;
 constexpr i64 most_small_terms = 40;
@@ -218,7 +220,8 @@ class GatherBlur {
     const bool is_small = product(pixels_).range().hi <= small_pixels;
     for (int top = 0;; ++top) {
       Level& level = direction.levels.back();
-      const i64 most = is_small ? most_small_terms : most_terms;
+      i64 most = is_small ? most_small_terms : most_terms;
+      if (target_.compact && top > 0) most = most_compact_terms;
       level.has_cores = level.width.range().hi > (top > 0 || is_small ? most : most_pixel_terms) ||
                         (top == 0 && (in_blocks || reach != blur_.radius));
       if (level.core_width().range().hi <= most) break;
