@@ -13,4 +13,5 @@
 #include "tensel/layout.h"
 #include "tensel/module.h"
 #include "tensel/ops.h"
+#include "tensel/reduce.h"
 #include "tensel/tensor.h"

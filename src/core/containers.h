@@ -13,6 +13,14 @@ bool contains(const std::vector<T>& items, const T& item) {
   return std::find(items.begin(), items.end(), item) != items.end();
 }
 
+/// Makes `into` the sorted union of the two.
+template <class T>
+void merge_into(std::vector<T>& into, const std::vector<T>& from) {
+  into.insert(into.end(), from.begin(), from.end());
+  std::sort(into.begin(), into.end());
+  into.erase(std::unique(into.begin(), into.end()), into.end());
+}
+
 /// The item's position, after appending it if it is new.
 template <class T>
 int find_or_add(std::vector<T>& items, const T& item) {

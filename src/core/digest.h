@@ -43,6 +43,7 @@ class Digester {
   }
 
   Digester& operator<<(const Digest& digest) { return *this << digest.low << digest.high; }
+  Digester& operator<<(std::string_view text) { return *this << digest_of(std::as_bytes(std::span(text))); }
 
   [[nodiscard]] Digest digest() const { return digest_of(std::as_bytes(std::span(words_))); }
 

@@ -13,6 +13,12 @@ inline bool is_integer(DType dtype) {
 }
 inline int bits_of(DType dtype) { return 8 * size_of(dtype); }
 
+/// The type of a sum or a product: as in NumPy, that of integers or bool is 64-bit.
+inline DType accumulator_dtype(DType dtype) {
+  if (is_float(dtype)) return dtype;
+  return kind_of(dtype) == DTypeKind::unsigned_integer ? DType::uint64 : DType::int64;
+}
+
 /// The smallest and the largest value of a type; the infinities for a float.
 Scalar lowest(DType dtype);
 Scalar highest(DType dtype);

@@ -42,6 +42,17 @@ int normalize_axis(std::string_view operation, int axis, int rank) {
   return axis < 0 ? axis + rank : axis;
 }
 
+std::vector<bool> chosen_axes(std::string_view operation, const std::optional<std::vector<int>>& axes,
+                              int rank) {
+  std::vector<bool> chosen(rank, !axes);
+  for (const int axis : axes.value_or(std::vector<int>())) {
+    const int position = normalize_axis(operation, axis, rank);
+    if (chosen[position]) fail<ValueError>("{}: axis {} is given twice", operation, axis);
+    chosen[position] = true;
+  }
+  return chosen;
+}
+
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& other = a.size() >= b.size() ? b : a;

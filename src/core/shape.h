@@ -1,6 +1,7 @@
 // Checking, combining and printing shapes and axes.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ void check_shape(std::string_view operation, const Shape& shape);
 
 /// Resolves a negative axis. Throws ValueError if it is out of range.
 int normalize_axis(std::string_view operation, int axis, int rank);
+
+/// For each axis, whether it is among `axes`. Without axes, all are.
+std::vector<bool> chosen_axes(std::string_view operation, const std::optional<std::vector<int>>& axes,
+                              int rank);
 
 /// NumPy's broadcasting. Throws ValueError if the shapes do not combine.
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);

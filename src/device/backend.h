@@ -12,10 +12,15 @@
 
 namespace tensel::device {
 
+class Fault;
+
 /// Device memory. It may be dropped while queued work still uses it.
 class Buffer {
  public:
   virtual ~Buffer() = default;
+
+  /// The checks on the way to its contents that are not known to have passed.
+  std::vector<std::shared_ptr<Fault>> faults;
 };
 
 class Pipeline {

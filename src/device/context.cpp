@@ -6,6 +6,7 @@
 #include "core/containers.h"
 #include "core/fail.h"
 #include "core/parallel.h"
+#include "device/faults.h"
 #include "device/gles/backend.h"
 #include "device/settings.h"
 #include "device/vulkan/backend.h"
@@ -184,6 +185,7 @@ std::vector<BufferPtr> Context::run(const Executable& executable,
 
   std::vector<BufferPtr> outputs;
   for (const int buffer : program.outputs) outputs.push_back(buffers[buffer]);
+  if (is_open()) pass_on_faults(*backend_, program, buffers);
   // Freed in reverse, so that the next run gets the same buffers and can replay its recording.
   while (!buffers.empty()) buffers.pop_back();
   return outputs;

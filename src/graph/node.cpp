@@ -36,20 +36,36 @@ Node::~Node() {
 
 std::string_view name_of(const Recipe& recipe) {
   constexpr std::array scans{"cumsum", "cumprod", "cummax", "cummin"};
-  constexpr std::array others{"stored", "constant", "argument", "",         "convert",
-                              "where",  "view",     "",         "box_blur", "kernel"};
+  constexpr std::array reductions{"sum",    "prod",   "max",       "min",
+                                  "argmax", "argmin", "deviation", "exponentials"};
+  constexpr std::array others{"stored", "constant", "argument", "",       "convert", "where",
+                              "view",   "iota",     "bitcast",  "gather", "overlay", "check",
+                              "",       "",         "box_blur", "kernel", ""};
   static_assert(others.size() == std::variant_size_v<Recipe>);
   if (const auto* map = std::get_if<Map>(&recipe)) return map->op->name;
   if (const auto* scan = std::get_if<Scan>(&recipe)) return scans.at(static_cast<std::size_t>(scan->combine));
+  if (const auto* reduce = std::get_if<Reduce>(&recipe))
+    return reductions.at(static_cast<std::size_t>(reduce->combine));
+  if (const auto* routine = std::get_if<Routine>(&recipe)) return routine->family->name();
   return others.at(recipe.index());
+}
+
+const ir::ScalarOp* scalar_op_of(Combine combine) {
+  constexpr std::array rows{"add", "multiply", "maximum", "minimum"};
+  const auto position = static_cast<std::size_t>(combine);
+  return position < rows.size() ? &ir::scalar_op(rows.at(position)) : nullptr;
 }
 
 Scalar identity_of(Combine combine, DType dtype) {
   switch (combine) {
-    case Combine::sum: return i64{0};
+    case Combine::sum:
+    case Combine::deviation: return i64{0};
     case Combine::product: return i64{1};
-    case Combine::maximum: return lowest(dtype);
-    case Combine::minimum: return highest(dtype);
+    case Combine::maximum:
+    case Combine::argmax:
+    case Combine::exponentials: return lowest(dtype);
+    case Combine::minimum:
+    case Combine::argmin: return highest(dtype);
   }
   unreachable();
 }

@@ -6,6 +6,7 @@
 
 #include "core/shape.h"
 #include "graph/body.h"
+#include "graph/family.h"
 #include "index/view.h"
 #include "ir/scalar_table.h"
 #include "tensel/layout.h"
@@ -47,7 +48,51 @@ struct Reindex {
   index::View view;
 };
 
-enum class Combine : std::uint8_t { sum, product, maximum, minimum };
+/// Each element is its own int32 coordinate along the axis.
+struct Iota {
+  int axis = 0;
+};
+
+/// The input's bits, as another type of the same size.
+struct Bitcast {};
+
+/// The first input, read along the axis where the second says. That one is int32, in range, and of the node's
+/// shape. The first has no blocks in its layout, and along other axes the node's extent or 1.
+struct Gather {
+  int axis = 0;
+};
+
+/// The first input, but the second wherever an invertible view of the first looks.
+struct Overlay {
+  index::View view;
+};
+
+/// The first input. If the second, a 0-d int64, is not zero, reading what comes of it throws IndexError.
+struct Check {
+  /// With `{}` where the second input's value goes.
+  std::string message;
+};
+
+enum class Combine : std::uint8_t {
+  sum,
+  product,
+  maximum,
+  minimum,
+  // Only for reductions.
+  /// The row-major position in the row, as an int32, of the first NaN or else the first extreme.
+  argmax,
+  argmin,
+  /// The sum of the squared distances from the mean.
+  deviation,
+  /// Of float32: a uint64 whose low word is the maximum m, and whose high word is the sum of exp(x - m).
+  exponentials,
+};
+
+/// The node has the input's shape, but for extents of 1 along the axes. Those are sorted, and not empty.
+struct Reduce {
+  Combine combine = Combine::sum;
+  std::vector<int> axes;
+};
 
 struct Scan {
   Combine combine = Combine::sum;
@@ -71,7 +116,16 @@ struct Kernel {
   Shape groups;
 };
 
-using Recipe = std::variant<Stored, Constant, Argument, Map, Convert, Select, Reindex, Scan, BoxBlur, Kernel>;
+/// A family's work on inputs of any shapes, none of them empty.
+struct Routine {
+  std::shared_ptr<const Family> family;
+  /// Sizes that the schedule needs beside the extents, and that are passed at launch when those are. Such a one
+  /// keeps its sign and the powers of two that it lies between.
+  Shape numbers;
+};
+
+using Recipe = std::variant<Stored, Constant, Argument, Map, Convert, Select, Reindex, Iota, Bitcast, Gather,
+                            Overlay, Check, Reduce, Scan, BoxBlur, Kernel, Routine>;
 
 struct Node;
 using NodePtr = std::shared_ptr<Node>;
@@ -100,6 +154,9 @@ struct Node {
 
 /// The operation's name, for explanations.
 std::string_view name_of(const Recipe& recipe);
+
+/// The row of the scalar table that combines two elements. Null if a state is more than an element.
+const ir::ScalarOp* scalar_op_of(Combine combine);
 
 /// The value that combining leaves unchanged, and that an exclusive scan starts with.
 Scalar identity_of(Combine combine, DType dtype);

@@ -18,6 +18,15 @@ struct RecipeDigester {
   void operator()(const Argument& argument) const { digester << argument.position << argument.is_scalar; }
   void operator()(const Map& map) const { digester << map.op - ir::scalar_ops().data(); }
   void operator()(const Reindex& reindex) const { digester << reindex.view; }
+  void operator()(const Iota& iota) const { digester << iota.axis; }
+  void operator()(const Bitcast& /*recipe*/) const {}
+  void operator()(const Gather& gather) const { digester << gather.axis; }
+  void operator()(const Overlay& overlay) const { digester << overlay.view; }
+  void operator()(const Check& check) const { digester << check.message; }
+  void operator()(const Reduce& reduce) const { digester << reduce.combine << reduce.axes; }
+  void operator()(const Routine& routine) const {
+    routine.family->digest(digester << routine.family->name() << routine.numbers);
+  }
   void operator()(const Scan& scan) const {
     digester << scan.combine << scan.axis << scan.exclusive << scan.reverse;
   }

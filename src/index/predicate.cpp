@@ -59,8 +59,12 @@ bool Predicate::implies(const Predicate& other) const {
 }
 
 Predicate Predicate::substitute(std::span<const Expr> variables) const {
+  return transform([&](const Expr& margin) { return margin.substitute(variables); });
+}
+
+Predicate Predicate::transform(const std::function<Expr(const Expr&)>& change) const {
   Predicate result;
-  for (const Expr& margin : margins_) result.require_non_negative(margin.substitute(variables));
+  for (const Expr& margin : margins_) result.require_non_negative(change(margin));
   return result;
 }
 

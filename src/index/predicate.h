@@ -1,6 +1,8 @@
 // Predicates on indices: conjunctions of inequalities, such as "this element lies inside its tensor".
 #pragma once
 
+#include <functional>
+
 #include "index/expr.h"
 
 namespace tensel::index {
@@ -18,6 +20,8 @@ class Predicate {
   /// Whether `other` is certain to hold where this does. May answer false when it is.
   [[nodiscard]] bool implies(const Predicate& other) const;
   [[nodiscard]] Predicate substitute(std::span<const Expr> variables) const;
+  /// The same conditions on changed margins.
+  [[nodiscard]] Predicate transform(const std::function<Expr(const Expr&)>& change) const;
   [[nodiscard]] const std::vector<Expr>& margins() const { return margins_; }
 
  private:

@@ -25,11 +25,23 @@ Coordinates coordinates_of(const Shape& shape) {
   return result;
 }
 
+Expr fold_edge(const Expr& coordinate, const Expr& extent, Edge edge) {
+  if (edge == Edge::constant) return coordinate;
+  if (edge == Edge::clamp) return clamp(coordinate, 0, extent - 1);
+  if (edge == Edge::wrap) return coordinate % extent;
+  // The mirror image of c lies at `mirror - c`.
+  const Expr mirror = extent * 2 - (edge == Edge::reflect ? 2 : 1);
+  const Expr phase = coordinate % (edge == Edge::reflect ? max(mirror, 1) : extent * 2);
+  return min(phase, mirror - phase);
+}
+
 Coordinates View::source(const Coordinates& coordinates) const {
   if (!walks) return reshape(coordinates, shape, source_shape);
   Coordinates result;
   for (const Walk& walk : *walks) {
-    result.push_back(walk.step == 0 ? Expr(walk.start) : coordinates[walk.axis] * walk.step + walk.start);
+    Expr along = walk.step == 0 ? Expr(walk.start) : coordinates[walk.axis] * walk.step + walk.start;
+    if (walk.window_step != 0) along = along + coordinates[walk.window_axis] * walk.window_step;
+    result.push_back(fold_edge(along, source_shape[result.size()], walk.edge));
   }
   return result;
 }
@@ -38,6 +50,7 @@ bool View::is_invertible() const {
   if (!walks) return true;
   Shape unwalked = shape;
   for (const Walk& walk : *walks) {
+    if (walk.edge != Edge::constant) return false;
     if (walk.step != 0) unwalked[walk.axis] = 1;
   }
   return std::all_of(unwalked.begin(), unwalked.end(), [](i64 extent) { return extent == 1; });
@@ -62,7 +75,8 @@ Coordinates View::invert(const Coordinates& source, Predicate& seen) const {
 Digester& operator<<(Digester& digester, const View& view) {
   digester << view.source_shape << view.shape << view.walks.has_value();
   if (view.walks) {
-    for (const View::Walk& walk : *view.walks) digester << walk.axis << walk.start << walk.step;
+    for (const View::Walk& walk : *view.walks)
+      digester << walk.axis << walk.start << walk.step << walk.window_axis << walk.window_step << walk.edge;
   }
   return digester;
 }

@@ -3,6 +3,7 @@
 
 #include "index/predicate.h"
 #include "tensel/dtype.h"
+#include "tensel/edge.h"
 
 namespace tensel::index {
 
@@ -11,12 +12,20 @@ using Coordinates = std::vector<Expr>;
 /// One variable for each axis, numbered from 0.
 Coordinates coordinates_of(const Shape& shape);
 
+/// The coordinate inside [0, extent) that `coordinate` stands for. `Edge::constant` leaves it as it is.
+Expr fold_edge(const Expr& coordinate, const Expr& extent, Edge edge);
+
 struct View {
   /// A source coordinate is `start + step * coordinates[axis]`, or only `start` where the step is 0.
   struct Walk {
     int axis = 0;
     i64 start = 0;
     i64 step = 0;
+    /// A sliding window adds `window_step * coordinates[window_axis]`.
+    int window_axis = 0;
+    i64 window_step = 0;
+    /// Any other rule lets the walk run past the source's ends.
+    Edge edge = Edge::constant;
   };
 
   Shape source_shape;

@@ -95,16 +95,18 @@ enum class Op : std::uint8_t {
   load,
   word,
   store,
-  // Relaxed atomics on a word, visible to the whole device.
+  // Relaxed atomics on an unsigned word, visible to the whole device.
   atomic_load,
   atomic_store,
   atomic_add,
+  atomic_max,
   atomic_and,
   atomic_or,
 
   // Workgroup memory, an array of words.
   shared_load,
   shared_store,
+  shared_atomic_add,
   shared_atomic_min,
   barrier,
 

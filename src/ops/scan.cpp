@@ -7,9 +7,8 @@ namespace {
 using graph::Combine;
 
 Tensor scan(Combine combine, const Tensor& x, std::optional<int> axis, const ScanOptions& options) {
-  const bool widens = (combine == Combine::sum || combine == Combine::product) && !is_float(x.dtype());
-  const DType wide = kind_of(x.dtype()) == DTypeKind::unsigned_integer ? DType::uint64 : DType::int64;
-  const DType dtype = options.dtype.value_or(widens ? wide : x.dtype());
+  const bool widens = combine == Combine::sum || combine == Combine::product;
+  const DType dtype = options.dtype.value_or(widens ? accumulator_dtype(x.dtype()) : x.dtype());
   const Tensor source = astype(axis && x.ndim() > 0 ? x : reshape(x, {-1}), dtype);
   graph::Scan recipe{combine, 0, options.exclusive, options.reverse};
   recipe.axis = normalize_axis(name_of(recipe), axis.value_or(0), source.ndim());

@@ -16,18 +16,6 @@ Tensor view_of(std::string_view operation, const Tensor& x, const Shape& shape, 
   return Tensor(std::make_shared<Cell>(x.cell(), index::View{x.shape(), shape, std::move(walks)}));
 }
 
-/// For each axis, whether it is among `axes`. Without axes, all are.
-std::vector<bool> chosen_axes(std::string_view operation, const std::optional<std::vector<int>>& axes,
-                              int rank) {
-  std::vector<bool> chosen(rank, !axes);
-  for (const int axis : axes.value_or(std::vector<int>())) {
-    const int position = normalize_axis(operation, axis, rank);
-    if (chosen[position]) fail<ValueError>("{}: axis {} is given twice", operation, axis);
-    chosen[position] = true;
-  }
-  return chosen;
-}
-
 struct Progression {
   i64 start = 0;
   i64 step = 1;

@@ -20,33 +20,42 @@ using schedule::Problem;
 // An axis is split by a divisor that does not divide it only if that is small, as a layout's blocks are.
 constexpr i64 largest_ragged_divisor = 4;
 
-std::vector<Access*> accesses_of(Problem& problem) {
-  std::vector<Access*> accesses{&problem.output};
-  for (Access& access : problem.loads) accesses.push_back(&access);
-  return accesses;
-}
-
 Order* scanned_axes(Problem& problem) {
   auto* scan = std::get_if<schedule::ScanFamily>(&problem.family);
   return scan != nullptr ? &scan->axes : nullptr;
 }
 
+Order* reduced_axes(Problem& problem) {
+  auto* reduce = std::get_if<schedule::ReduceFamily>(&problem.family);
+  return reduce != nullptr ? &reduce->axes : nullptr;
+}
+
+/// The digits of the axes that the family works along.
+Order* working_axes(Problem& problem) {
+  Order* scanned = scanned_axes(problem);
+  return scanned != nullptr ? scanned : reduced_axes(problem);
+}
+
 /// Gives the problem the domain `shape`, over which its old coordinates are `old`.
 void rewrite(Problem& problem, const Shape& shape, const Coordinates& old) {
   problem.extents.assign(shape.begin(), shape.end());
-  for (Access* access : accesses_of(problem)) access->position = access->position.substitute(old);
-  problem.loaded = problem.loaded.substitute(old);
-  problem.stored = problem.stored.substitute(old);
+  problem.transform([&](const Expr& expr) { return expr.substitute(old); });
 }
 
-/// How far the position moves for the first step along each axis.
+/// How far the position moves for a step along each axis. At an edge that clamps or wraps, the first step is
+/// not typical, so one in the middle is tried too.
 Shape strides_of(const Expr& position, const Shape& shape) {
   Shape at(shape.size());
-  const i64 origin = position.evaluate(at);
-  Shape strides;
+  Shape strides(shape.size());
   for (int axis = 0; axis < length(shape); ++axis) {
-    at[axis] = shape[axis] > 1 ? 1 : 0;
-    strides.push_back(position.evaluate(at) - origin);
+    for (const i64 start : {i64{0}, shape[axis] / 2}) {
+      if (start + 1 >= shape[axis]) continue;
+      at[axis] = start + 1;
+      const i64 next = position.evaluate(at);
+      at[axis] = start;
+      const i64 step = next - position.evaluate(at);
+      if (strides[axis] == 0 || (step != 0 && std::abs(step) < std::abs(strides[axis]))) strides[axis] = step;
+    }
     at[axis] = 0;
   }
   return strides;
@@ -78,8 +87,7 @@ std::optional<Split> find_split(const Expr& expr, const Shape& shape) {
 bool split_once(Problem& problem) {
   Shape shape = problem.limits();
   std::optional<Split> split;
-  for (const Access* access : accesses_of(problem))
-    split = split ? split : find_split(access->position, shape);
+  for (const Access* access : problem.accesses()) split = split ? split : find_split(access->position, shape);
   if (!split) return false;
   const auto [axis, inner] = *split;
   const i64 extent = shape[axis];
@@ -90,8 +98,8 @@ bool split_once(Problem& problem) {
   rewrite(problem, shape, old);
   problem.loaded.require_below(old[axis], extent);
   problem.stored.require_below(old[axis], extent);
-  if (Order* scanned = scanned_axes(problem); scanned != nullptr && contains(*scanned, axis)) {
-    scanned->insert(std::ranges::find(*scanned, axis), length(shape) - 1);
+  if (Order* working = working_axes(problem); working != nullptr && contains(*working, axis)) {
+    working->insert(std::ranges::find(*working, axis), length(shape) - 1);
   }
   return true;
 }
@@ -101,20 +109,22 @@ bool join(Problem& problem, int outer, int inner) {
   if (scanned != nullptr && (contains(*scanned, outer) || contains(*scanned, inner))) {
     if (std::ranges::search(*scanned, Order{inner, outer}).empty()) return false;
   }
+  const Order* reduced = reduced_axes(problem);
+  if (reduced != nullptr && contains(*reduced, outer) != contains(*reduced, inner)) return false;
   const Shape apart = problem.limits();
   Shape joined = apart;
   joined[inner] *= std::exchange(joined[outer], 1);
   const Coordinates there = index::coordinates_of(joined);
   Coordinates back = index::coordinates_of(apart);
   back[inner] = back[outer] * apart[inner] + back[inner];
-  const auto survives = [&](const Expr& expr) { return expr.substitute(there).substitute(back) == expr; };
-  if (!std::ranges::all_of(accesses_of(problem), survives, &Access::position) ||
-      !std::ranges::all_of(problem.loaded.margins(), survives) ||
-      !std::ranges::all_of(problem.stored.margins(), survives)) {
-    return false;
-  }
+  bool survives = true;
+  problem.transform([&](const Expr& expr) {
+    survives = survives && expr.substitute(there).substitute(back) == expr;
+    return expr;
+  });
+  if (!survives) return false;
   rewrite(problem, joined, there);
-  if (scanned != nullptr) std::erase(*scanned, outer);
+  if (Order* working = working_axes(problem)) std::erase(*working, outer);
   return true;
 }
 
@@ -143,24 +153,31 @@ void drop_unit_axes(Problem& problem) {
   Shape shape;
   Coordinates old;
   std::vector<int> moved;
+  if (Order* reduced = reduced_axes(problem))
+    std::erase_if(*reduced, [&](int axis) { return problem.extents[axis] == 1; });
   for (const i64 extent : problem.limits()) {
     moved.push_back(length(shape));
     old.push_back(Expr::coordinate(length(shape), extent));
     if (extent > 1) shape.push_back(extent);
   }
   rewrite(problem, shape, old);
-  if (Order* scanned = scanned_axes(problem)) {
-    for (int& axis : *scanned) axis = moved[axis];
+  if (Order* working = working_axes(problem)) {
+    for (int& axis : *working) axis = moved[axis];
   }
 }
 
 }  // namespace
 
+Order order_of(const Expr& position, const Shape& shape) {
+  return order_by_stride(strides_of(position, shape));
+}
+
 void simplify_domain(Problem& problem) {
-  auto* kernel = std::get_if<schedule::KernelFamily>(&problem.family);
-  if (kernel != nullptr) std::ranges::for_each(kernel->parts, simplify_domain);
-  // A blur and a user's code need their axes as they are, and so does the way back from a position.
-  if (kernel == nullptr && !problem.gather && !std::holds_alternative<schedule::BlurFamily>(problem.family)) {
+  std::ranges::for_each(problem.parts(), simplify_domain);
+  // Other families need their axes as they are, and so does the way back from a position.
+  const bool is_free =
+      std::holds_alternative<schedule::MapFamily>(problem.family) || working_axes(problem) != nullptr;
+  if (is_free && !problem.gather) {
     while (split_once(problem)) {
     }
     while (join_once(problem)) {
@@ -168,7 +185,7 @@ void simplify_domain(Problem& problem) {
     drop_unit_axes(problem);
   }
   const Shape shape = problem.limits();
-  for (Access* access : accesses_of(problem)) {
+  for (Access* access : problem.accesses()) {
     const Shape strides = strides_of(access->position, shape);
     access->order = order_by_stride(strides);
     i64 run = 1;

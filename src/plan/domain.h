@@ -9,4 +9,7 @@ namespace tensel::plan {
 /// those of extent 1, and notes each access's order. The problem's sizes must be constants.
 void simplify_domain(schedule::Problem& problem);
 
+/// The axes of a box that a position depends on, by rising stride.
+schedule::Order order_of(const index::Expr& position, const Shape& shape);
+
 }  // namespace tensel::plan

@@ -2,10 +2,12 @@
 #include "plan/fuse.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/containers.h"
 #include "core/fail.h"
 #include "index/placement.h"
+#include "plan/rows.h"
 
 namespace tensel::plan {
 namespace {
@@ -17,11 +19,15 @@ class Fuser {
  public:
   Fuser(const graph::Snapshot& snapshot, const Partition& partition, const Group& group,
         const Options& options)
-      : entries_(snapshot.entries), partition_(partition), group_(group), options_(options) {}
+      : snapshot_(snapshot),
+        entries_(snapshot.entries),
+        partition_(partition),
+        group_(group),
+        options_(options) {}
 
   Fused run(const Target& target) {
     const graph::Node& root = *entries_[group_.root].node;
-    const index::Placement placement(root.layout, root.shape, root.dtype);
+    const index::Placement placement = placement_of(group_.root);
     if (target.gathers()) problem().gather = gather(placement);
     const Coordinates at = group_.anchor ? fuse_around(*group_.anchor) : fuse_map(root, placement);
     problem().input_slots = length(fused_.inputs);
@@ -33,12 +39,15 @@ class Fuser {
 
  private:
   struct Known {
-    int node;
-    Coordinates at;
+    Read read;
     int step;
   };
 
   schedule::Problem& problem() { return fused_.problem; }
+
+  [[nodiscard]] index::Placement placement_of(int node) const {
+    return {partition_.layout_of(snapshot_, node), entries_[node].node->shape, entries_[node].node->dtype};
+  }
 
   Coordinates span(const Shape& shape) {
     problem().extents.assign(shape.begin(), shape.end());
@@ -58,8 +67,7 @@ class Fuser {
   void span_positions() {
     std::optional<schedule::Gather>& gather = problem().gather;
     if (!gather) return;
-    for (schedule::Access& load : problem().loads)
-      load.position = load.position.substitute(gather->coordinates);
+    problem().transform([&](const index::Expr& expr) { return expr.substitute(gather->coordinates); });
     gather->coordinates = span({gather->positions.offset()});
     problem().output.position = gather->coordinates.front();
     problem().loaded = {};
@@ -75,11 +83,17 @@ class Fuser {
   }
 
   Coordinates fuse_around(int anchor) {
+    if (!group_.reductions.empty()) return fuse_rows();
     const graph::Snapshot::Entry& entry = entries_[anchor];
     const auto* kernel = std::get_if<graph::Kernel>(&entry.recipe);
     Coordinates at = span(entry.node->shape);
     if (kernel != nullptr) {
       problem().family = schedule::KernelFamily{kernel->body, fuse_inputs(entry), {kernel->output}};
+    } else if (const auto* routine = std::get_if<graph::Routine>(&entry.recipe)) {
+      problem().family = schedule::RoutineFamily{routine->family,
+                                                 fuse_inputs(entry),
+                                                 {routine->numbers.begin(), routine->numbers.end()},
+                                                 entry.node->dtype};
     } else if (const auto* scan = std::get_if<graph::Scan>(&entry.recipe)) {
       problem().family = schedule::ScanFamily{scan->combine, {scan->axis}, scan->exclusive, scan->reverse};
     } else {
@@ -87,11 +101,32 @@ class Fuser {
       problem().family =
           schedule::BlurFamily{blur.radius ? *blur.radius : options_.radii.at(anchor), blur.alpha};
     }
-    if (kernel == nullptr) problem().source = formula(entry.inputs[0], at);
+    if (kernel == nullptr && problem().parts().empty()) problem().source = formula(entry.inputs[0], at);
     for (const int view : group_.views)
       at = std::get<graph::Reindex>(entries_[view].recipe).view.invert(at, problem().stored);
     problem().result = formula(group_.root, at);
     return at;
+  }
+
+  Coordinates fuse_rows() {
+    const graph::Snapshot::Entry& anchor = entries_[group_.reductions.back()];
+    const Shape& shape = entries_[anchor.inputs[0]].node->shape;
+    check_size(anchor.inputs[0]);
+    const Coordinates at = span(shape);
+    schedule::ReduceFamily family{std::get<graph::Reduce>(anchor.recipe).axes, {}, group_.keeps_rows};
+    index::Expr place = 0;
+    for (const int axis : family.axes) place = place * shape[axis] + at[axis];
+    for (const int node : group_.reductions) {
+      const graph::Combine combine = std::get<graph::Reduce>(entries_[node].recipe).combine;
+      family.reductions.push_back({combine, formula(entries_[node].inputs[0], at)});
+      if (combine == graph::Combine::argmax || combine == graph::Combine::argmin)
+        family.place = find_or_add(problem().indices, place);
+      fused_.operations.push_back(name_of(entries_[node].recipe));
+    }
+    problem().family = std::move(family);
+    Coordinates root = root_coordinates(snapshot_, group_, problem().stored);
+    problem().result = formula(group_.root, root);
+    return root;
   }
 
   static schedule::Problem part_over(const Shape& shape) {
@@ -103,14 +138,16 @@ class Fuser {
   }
 
   std::vector<schedule::Problem> fuse_inputs(const graph::Snapshot::Entry& entry) {
-    const graph::Body& body = *std::get<graph::Kernel>(entry.recipe).body;
+    const auto* kernel = std::get_if<graph::Kernel>(&entry.recipe);
     std::vector<schedule::Problem> parts;
     for (int i = 0; i < length(entry.inputs); ++i) {
       const Shape& shape = entries_[entry.inputs[i]].node->shape;
       parts.push_back(part_over(shape));
-      if (body.reads[i] == 0) continue;
+      if (kernel != nullptr && kernel->body->reads[i] == 0) continue;
       parts.back().source = formula(entry.inputs[i], index::coordinates_of(shape));
       parts.back().loads = std::exchange(problem().loads, {});
+      parts.back().indices = std::exchange(problem().indices, {});
+      parts.back().conditions = std::exchange(problem().conditions, {});
     }
     return parts;
   }
@@ -135,56 +172,111 @@ class Fuser {
 
   schedule::Formula formula(int node, const Coordinates& at) {
     known_.clear();
-    step_for(node, at);
+    const int last = step_for({node, at, {}});
+    // A view or a patch may lead back to an earlier step.
+    if (last != length(steps_) - 1) add({Step::Kind::cast, steps_[last].dtype, 0, {last}});
     return std::exchange(steps_, {});
   }
 
-  int step_for(int node, const Coordinates& at) {
-    const auto found = std::ranges::find_if(
-        known_, [&](const Known& known) { return known.node == node && known.at == at; });
+  int add(Step step) {
+    steps_.push_back(std::move(step));
+    return length(steps_) - 1;
+  }
+
+  void check_size(int node) const {
+    if (element_count(entries_[node].node->shape) <= most_elements) return;
+    fail<MemoryError>("a tensor of shape {} is past the limit of {} elements; work on it in parts",
+                      format_list(entries_[node].node->shape), most_elements);
+  }
+
+  int step_for(const Read& read) {
+    const auto found = std::ranges::find_if(known_, [&](const Known& known) {
+      return known.read.node == read.node && known.read.at == read.at &&
+             read.needed.implies(known.read.needed);
+    });
     if (found != known_.end()) return found->step;
-    const int step = make_step(node, at);
-    known_.push_back({node, at, step});
+    check_size(read.node);
+    const int step = make_step(read);
+    known_.push_back({read, step});
     return step;
   }
 
-  int make_step(int node, const Coordinates& at) {
-    const graph::Snapshot::Entry& entry = entries_[node];
-    const DType dtype = entry.node->dtype;
-    const auto add = [&](Step::Kind kind, u64 immediate = 0, std::vector<int> operands = {}) {
-      steps_.push_back({kind, dtype, immediate, std::move(operands)});
-      return length(steps_) - 1;
-    };
-    if (element_count(entry.node->shape) > most_elements) {
-      fail<MemoryError>("a tensor of shape {} is past the limit of {} elements; work on it in parts",
-                        format_list(entry.node->shape), most_elements);
-    }
-    if (node != group_.root && partition_.buffered[node]) {
-      const index::Placement placement(entry.node->layout, entry.node->shape, dtype);
-      problem().loads.push_back({find_or_add(fused_.inputs, node), dtype, placement.position(at), {}});
-      return add(Step::Kind::load, problem().loads.size() - 1);
-    }
-    if (const auto* constant = std::get_if<graph::Constant>(&entry.recipe);
-        constant != nullptr && options_.bake) {
-      return add(Step::Kind::constant, constant->bits);
-    }
-    if (entry.inputs.empty() && node != group_.anchor)
-      return add(Step::Kind::scalar, find_or_add(fused_.scalars, node));
-
-    const auto* reindex = std::get_if<graph::Reindex>(&entry.recipe);
-    std::vector<int> operands;
-    for (const int input : node == group_.anchor ? std::vector<int>() : entry.inputs) {
-      operands.push_back(step_for(input, reindex != nullptr ? reindex->view.source(at) : at));
-    }
-    fused_.operations.push_back(name_of(entry.recipe));
-    if (node == group_.anchor) return add(Step::Kind::computed);
-    if (const auto* map = std::get_if<graph::Map>(&entry.recipe)) {
-      return add(Step::Kind::apply, map->op - ir::scalar_ops().data(), operands);
-    }
-    if (std::holds_alternative<graph::Select>(entry.recipe)) return add(Step::Kind::select, 0, operands);
-    return steps_[operands[0]].dtype == dtype ? operands[0] : add(Step::Kind::cast, 0, operands);
+  u64 add_load(const Read& read) {
+    schedule::Access access{find_or_add(fused_.inputs, read.node),
+                            entries_[read.node].node->dtype,
+                            placement_of(read.node).position(read.at),
+                            {}};
+    access.needed = read.needed;
+    problem().loads.push_back(std::move(access));
+    return problem().loads.size() - 1;
   }
 
+  int make_step(const Read& read) {
+    const int node = read.node;
+    const graph::Recipe& recipe = entries_[node].recipe;
+    const DType dtype = entries_[node].node->dtype;
+    if (node != group_.root && partition_.buffered[node])
+      return add({Step::Kind::load, dtype, add_load(read), {}});
+    if (const auto reduction = std::ranges::find(group_.reductions, node);
+        reduction != group_.reductions.end())
+      return add({Step::Kind::computed, dtype, static_cast<u64>(reduction - group_.reductions.begin()), {}});
+    if (node == group_.anchor) {
+      fused_.operations.push_back(name_of(recipe));
+      return add({Step::Kind::computed, dtype, 0, {}});
+    }
+    if (const auto* iota = std::get_if<graph::Iota>(&recipe))
+      return add({Step::Kind::index,
+                  dtype,
+                  static_cast<u64>(find_or_add(problem().indices, read.at[iota->axis])),
+                  {}});
+    if (const auto* constant = std::get_if<graph::Constant>(&recipe); constant != nullptr && options_.bake)
+      return add({Step::Kind::constant, dtype, constant->bits, {}});
+    if (entries_[node].inputs.empty())
+      return add({Step::Kind::scalar, dtype, static_cast<u64>(find_or_add(fused_.scalars, node)), {}});
+    const int step = combine_inputs(read);
+    fused_.operations.push_back(name_of(recipe));
+    return step;
+  }
+
+  int combine_inputs(const Read& own) {
+    const graph::Recipe& recipe = entries_[own.node].recipe;
+    const DType dtype = entries_[own.node].node->dtype;
+    std::vector<Read> reads = reads_of(snapshot_, own.node, own.at);
+    const index::Predicate patched = reads.back().needed;
+    for (Read& read : reads) read.needed.require(own.needed);
+    if (std::holds_alternative<graph::Overlay>(recipe)) {
+      if (own.needed.implies(patched)) return step_for(reads[1]);
+      if (reads[1].needed.never()) return step_for(reads[0]);
+      problem().conditions.push_back(patched);
+      const int condition = add({Step::Kind::holds, DType::bool_, problem().conditions.size() - 1, {}});
+      return add({Step::Kind::select, dtype, 0, {condition, step_for(reads[1]), step_for(reads[0])}});
+    }
+    if (const auto* gather = std::get_if<graph::Gather>(&recipe)) {
+      const int indices = step_for(reads[1]);
+      const u64 load = add_load(reads[0]);
+      Coordinates unit(own.at.size());
+      unit[gather->axis] = 1;
+      problem().loads[load].index_stride = placement_of(reads[0].node).position(unit);
+      return add({Step::Kind::gather, dtype, load, {indices}});
+    }
+
+    std::vector<int> operands;
+    for (const Read& read : reads) operands.push_back(step_for(read));
+    const auto apply = [&](const ir::ScalarOp* op, std::vector<int> to) {
+      return add({Step::Kind::apply, dtype, static_cast<u64>(op - ir::scalar_ops().data()), std::move(to)});
+    };
+    if (const auto* map = std::get_if<graph::Map>(&recipe)) return apply(map->op, operands);
+    if (const auto* reduce = std::get_if<graph::Reduce>(&recipe)) {
+      return std::accumulate(operands.begin() + 1, operands.end(), operands[0], [&](int total, int next) {
+        return apply(scalar_op_of(reduce->combine), {total, next});
+      });
+    }
+    if (std::holds_alternative<graph::Select>(recipe)) return add({Step::Kind::select, dtype, 0, operands});
+    if (std::holds_alternative<graph::Bitcast>(recipe)) return add({Step::Kind::bitcast, dtype, 0, operands});
+    return steps_[operands[0]].dtype == dtype ? operands[0] : add({Step::Kind::cast, dtype, 0, operands});
+  }
+
+  const graph::Snapshot& snapshot_;
   const std::vector<graph::Snapshot::Entry>& entries_;
   const Partition& partition_;
   const Group& group_;

@@ -1,6 +1,8 @@
 // Decides which nodes get a buffer of their own. Everything else is fused into the kernels that use it.
 #pragma once
 
+#include <map>
+
 #include "core/target.h"
 #include "graph/snapshot.h"
 
@@ -10,13 +12,17 @@ namespace tensel::plan {
 struct Group {
   /// The node whose buffer it fills.
   int root = 0;
-  /// The scan, blur or user kernel at its heart, if any. The root is that node or an elementwise function of
-  /// it.
+  /// The node at its heart, if any. The root is that node or an elementwise function of it.
   std::optional<int> anchor;
   /// The views between the anchor and the root, from the anchor outwards. All are invertible.
   std::vector<int> views;
-  /// Further outputs of the anchor's user kernel, whose buffers it fills too.
+  /// Further nodes whose buffers it fills: outputs of the anchor's user kernel, or results of the root's
+  /// shape.
   std::vector<int> siblings;
+  /// Those over the same rows, in an order that can run. The anchor is the last.
+  std::vector<int> reductions{};
+  /// The root has an element for each of the rows' elements.
+  bool keeps_rows = false;
 };
 
 struct Partition {
@@ -24,6 +30,13 @@ struct Partition {
   std::vector<Group> groups;
   /// For each node, whether kernels read it from a buffer.
   std::vector<bool> buffered;
+  /// For the nodes whose buffers are not in their own layouts.
+  std::map<int, Layout> layouts{};
+
+  [[nodiscard]] const Layout& layout_of(const graph::Snapshot& snapshot, int node) const {
+    const auto chosen = layouts.find(node);
+    return chosen != layouts.end() ? chosen->second : snapshot.entries[node].node->layout;
+  }
 };
 
 Partition partition(const graph::Snapshot& snapshot, const Target& target);

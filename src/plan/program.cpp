@@ -48,9 +48,24 @@ bool changes_nothing(const graph::Snapshot& snapshot, const Group& group, const 
   const schedule::Problem& problem = fused.problem;
   const auto is_view = [](std::string_view operation) { return operation == name_of(graph::Reindex{}); };
   return !group.anchor && problem.loads.size() == 1 && std::ranges::all_of(fused.operations, is_view) &&
-         problem.loads[0].position == problem.output.position &&
+         problem.loads[0].position == problem.output.position && group.siblings.empty() &&
          element_count(snapshot.entries[group.root].node->shape) ==
              element_count(snapshot.entries[fused.inputs[0]].node->shape);
+}
+
+/// Lists the checks, and the outputs that a failed one spoils, here or in the program that made an input.
+void add_checks(Program& program, const graph::Snapshot& snapshot, const std::vector<int>& buffer_of) {
+  std::vector<u64> reach(snapshot.entries.size());
+  for (int i = 0; i < length(snapshot.roots); ++i) reach[snapshot.roots[i]] |= Program::output_bit(i);
+  for (int i = length(reach) - 1; i >= 0; --i) {
+    for (const int input : snapshot.entries[i].inputs) reach[input] |= reach[i];
+  }
+  for (int i = 0; i < length(reach); ++i) {
+    const graph::Snapshot::Entry& entry = snapshot.entries[i];
+    if (const auto* check = std::get_if<graph::Check>(&entry.recipe))
+      program.checks.push_back({buffer_of[entry.inputs[1]], check->message, reach[i]});
+  }
+  for (const int input : program.inputs) program.reach.push_back(reach[input]);
 }
 
 /// Lets a buffer that no later launch reads serve again.
@@ -63,6 +78,7 @@ void share_buffers(Program& program) {
   }
   for (const int buffer : program.outputs) last_use[buffer] = length(program.launches);
   for (const int buffer : program.alarms) last_use[buffer] = length(program.launches);
+  for (const Check& check : program.checks) last_use[check.buffer] = length(program.launches);
 
   std::vector<i64> allocations;
   std::vector<int> homes(count, -1);
@@ -91,6 +107,7 @@ void share_buffers(Program& program) {
   }
   for (int& buffer : program.outputs) buffer = home_of(buffer);
   for (int& buffer : program.alarms) buffer = home_of(buffer);
+  for (Check& check : program.checks) check.buffer = home_of(check.buffer);
   program.allocations = std::move(allocations);
 }
 
@@ -141,6 +158,11 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     const graph::Recipe& heart = snapshot.entries[group.anchor.value_or(group.root)].recipe;
     const auto* blur = std::get_if<graph::BoxBlur>(&heart);
     problem.small = blur == nullptr && element_count(problem.limits()) <= schedule::Problem::small_elements;
+    if (std::holds_alternative<graph::Routine>(heart)) {
+      // A routine's tiles follow from all of its extents together.
+      problem.small = problem.small && std::ranges::all_of(problem.parts(), &schedule::Problem::small);
+      for (schedule::Problem& part : problem.parts()) part.small = problem.small;
+    }
     simplify_domain(problem);
     std::vector<i64> symbols = options.bake ? std::vector<i64>() : symbolize_sizes(problem);
     if (blur != nullptr && !(options.bake && blur->radius)) symbolize_radius(problem, !blur->radius, symbols);
@@ -168,6 +190,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     }
   }
   for (const int root : snapshot.roots) program.outputs.push_back(buffer_of[root]);
+  add_checks(program, snapshot, buffer_of);
   share_buffers(program);
   return program;
 }

@@ -26,6 +26,15 @@ struct Launch {
   int root = 0;
 };
 
+/// A buffer whose first eight bytes are not zero if an index was out of range.
+struct Check {
+  int buffer = 0;
+  /// With `{}` where the index goes.
+  std::string message;
+  /// As in `Program::reach`.
+  u64 reach = 0;
+};
+
 struct Program {
   /// The first buffers come from outside, each from one node of the snapshot.
   std::vector<int> inputs;
@@ -36,6 +45,11 @@ struct Program {
   std::vector<int> outputs;
   /// Buffers that are not all zeros if the driver ended a loop early, which makes the outputs wrong.
   std::vector<int> alarms;
+  std::vector<Check> checks;
+  /// For each input, the outputs that depend on it, as `output_bit`s.
+  std::vector<u64> reach;
+
+  static u64 output_bit(int output) { return u64{1} << std::min(output, 63); }
 };
 
 /// The bytes to allocate for a tensor, with the slack that vector loads need. Throws MemoryError past the

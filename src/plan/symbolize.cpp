@@ -34,14 +34,18 @@ class Symbolizer {
     }
     // Variables lose their exact ranges too, or those would tell the sizes apart.
     coordinates_ = index::coordinates_of(problem_.limits());
-    convert(problem_.output, shape);
-    for (Access& access : problem_.loads) convert(access, shape);
-    convert(problem_.loaded);
-    convert(problem_.stored);
+    for (Access* access : problem_.accesses()) convert(*access, shape);
+    problem_.transform_conditions([&](const Expr& expr) { return convert_condition(expr); });
     if (problem_.gather) convert(*problem_.gather);
-    if (auto* kernel = std::get_if<schedule::KernelFamily>(&problem_.family)) {
-      for (Problem& part : kernel->parts) values_ = Symbolizer(part, std::move(values_)).run();
+    if (auto* call = std::get_if<schedule::RoutineFamily>(&problem_.family)) {
+      for (Expr& number : call->numbers) {
+        const i64 size = std::abs(number.offset());
+if (size <= largest_constant) continue;
+values_.push_back(size);
+number = Expr::symbol(length(values_) - 1, {ceil_pow2(size) / 2 + 1, ceil_pow2(size)}) * (number.offset() / size);
+      }
     }
+    for (Problem& part : problem_.parts()) values_ = Symbolizer(part, std::move(values_)).run();
     return values_;
   }
 
@@ -66,10 +70,11 @@ class Symbolizer {
     return Expr::symbol(length(values_) - 1, {1, bound / multiple}) * (value < 0 ? -multiple : multiple);
   }
 
-  void convert(index::Predicate& predicate) {
-    index::Predicate converted;
-    for (const Expr& margin : predicate.margins()) converted.require_non_negative(convert(margin, 4, {}));
-    predicate = converted;
+  /// Equal conditions stay equal, so that a patch's loads and its choice share one test.
+  Expr convert_condition(const Expr& expr) {
+    const auto [entry, added] = conditions_.try_emplace(expr);
+    if (added) entry->second = convert(expr, 4, {});
+    return entry->second;
   }
 
   void convert(schedule::Gather& gather) {
@@ -81,7 +86,7 @@ class Symbolizer {
     gather.positions = symbol(positions, multiple_of(positions, {schedule::vector_bytes / size}), bound);
     coordinates_ = {Expr::coordinate(0, bound)};
     for (Expr& coordinate : gather.coordinates) coordinate = convert(coordinate, size, {});
-    convert(gather.held);
+    gather.held = gather.held.transform([&](const Expr& margin) { return convert(margin, 4, {}); });
   }
 
   void convert(Access& access, const Shape& shape) {
@@ -94,6 +99,7 @@ class Symbolizer {
     const auto [entry, added] = positions_.try_emplace(access.position);
     if (added) entry->second = convert(access.position, size_of(access.dtype), constants);
     access.position = entry->second;
+    access.index_stride = convert(access.index_stride, size_of(access.dtype), constants);
   }
 
   Expr convert(const Expr& expr, int size, const std::vector<i64>& constants) {
@@ -116,7 +122,9 @@ class Symbolizer {
     for (const index::Term& term : expr.terms()) {
       const index::Atom& atom = *term.factors.front();
       Expr factor = atom.is_leaf() ? coordinates_[atom.id] : convert(atom.a, size, constants);
-      if (!atom.is_leaf()) factor = apply(atom.kind, factor, divisor(atom.b.offset()));
+      if (!atom.is_leaf())
+        factor = apply(atom.kind, factor,
+                       atom.b.constant() ? divisor(atom.b.offset()) : convert(atom.b, size, constants));
       result = result + factor * number(term.coefficient);
     }
     return result;
@@ -127,6 +135,7 @@ class Symbolizer {
   index::Coordinates coordinates_;
   std::vector<i64> values_;
   std::unordered_map<Expr, Expr, Expr::Hash> positions_;
+  std::unordered_map<Expr, Expr, Expr::Hash> conditions_;
   std::unordered_map<i64, Expr> divisors_;
 };
 

@@ -53,9 +53,7 @@ State Combiner::lift(Value element) const {
 }
 
 State Combiner::operator()(const State& earlier, const State& later) const {
-  constexpr std::array rows{"add", "multiply", "maximum", "minimum"};
-  const ir::ScalarOp& row = ir::scalar_op(rows.at(static_cast<std::size_t>(combine_)));
-  const Value combined = row.lower({dtype_, earlier[0], later[0]});
+  const Value combined = graph::scalar_op_of(combine_)->lower({dtype_, earlier[0], later[0]});
   if (earlier.size() == 1) return {combined};
   return normalize(combined, clamp_signed(earlier[1] + later[1], i64{1} << 29));
 }

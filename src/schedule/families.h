@@ -10,12 +10,14 @@ Schedule schedule_map(const Problem& problem, const Target& target);
 /// A map whose inputs `crossed` run across the output's order.
 Schedule schedule_transpose(const Problem& problem, const std::vector<int>& crossed, const Target& target);
 Schedule schedule_scan(const Problem& problem, const ScanFamily& scan, const Target& target);
+Schedule schedule_reduce(const Problem& problem, const ReduceFamily& reduce, const Target& target);
+Schedule gather_reduce(const Problem& problem, const ReduceFamily& reduce, const Target& target);
 /// Both directions in one kernel, or nothing if the window is too wide for that.
 std::optional<Schedule> schedule_narrow_blur(const Problem& problem, const BlurFamily& blur,
                                              const Target& target);
 Schedule schedule_wide_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule schedule_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);
-/// Any family, for a target that gathers.
+/// A map, a scan, a blur or a user's code, for a target that gathers.
 Schedule schedule_gather(const Problem& problem, const Target& target);
 
 /// Calls `write(shrink)` with 1, 2, 4, ... until what it makes fits the workgroup memory.

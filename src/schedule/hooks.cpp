@@ -6,94 +6,117 @@
 namespace tensel::schedule {
 namespace {
 
-Predicate restrict_to(const Predicate& region, const Point& point) {
-  Predicate valid = point.valid;
-  valid.require(region.substitute(point.coordinates));
-  return valid;
+Point restrict_to(const Predicate& region, Point point) {
+  point.valid.require(region.substitute(point.coordinates));
+  return point;
 }
 
-std::vector<Predicate> restrict_to(const Predicate& region, const Points& points) {
-  std::vector<Predicate> result;
-  for (const Point& point : points) result.push_back(restrict_to(region, point));
-  return result;
+Points restrict_to(const Predicate& region, Points points) {
+  if (region.always()) return points;
+  for (Point& point : points) point = restrict_to(region, std::move(point));
+  return points;
 }
 
-std::vector<Lane> lanes_of(const Access& access, const std::vector<Predicate>& valid, const Points& points) {
+std::vector<Lane> lanes_of(const Access& access, const Points& points) {
   std::vector<Lane> lanes;
-  for (int i = 0; i < length(points); ++i) {
-    lanes.push_back({access.position.substitute(points[i].coordinates), valid[i]});
+  for (const Point& point : points) {
+    lanes.push_back({access.position.substitute(point.coordinates), point.valid});
+    lanes.back().valid.require(access.needed.substitute(point.coordinates));
   }
   return lanes;
 }
 
 }  // namespace
 
-Values Hooks::read(const Access& access, const std::vector<Predicate>& valid, const Points& points) {
+Values Hooks::read(const Access& access, const Points& points, const Values& indices) {
+  std::vector<Lane> lanes = lanes_of(access, points);
+  // Lanes that share an index share its variable, so that a row is still read in vectors.
+  std::map<ir::Id, Expr> variables;
+  for (int i = 0; i < length(indices); ++i) {
+    const auto [entry, added] = variables.try_emplace(indices[i].id);
+    if (added) entry->second = writer_.bind(indices[i], {0, INT32_MAX});
+    lanes[i].position = lanes[i].position + entry->second * access.index_stride;
+  }
   const int buffer = writer_.buffer(access.slot, fmt::format("input{}", access.slot), false);
-  return load_lanes(writer_, buffer, access.dtype, lanes_of(access, valid, points));
+  return load_lanes(writer_, buffer, access.dtype, lanes);
 }
 
 Values Hooks::read(int load, const Points& points) {
-  return read(problem_.loads[load], restrict_to(problem_.loaded, points), points);
+  return read(problem_.loads[load], restrict_to(problem_.loaded, points));
 }
 
-Values Hooks::evaluate(const Formula& formula, const std::function<Values(const Step&)>& leaf, int count) {
+Value Hooks::compute(const Formula& formula, const Step& step, const Point& point, const Values& operands) {
+  const DType from = step.operands.empty() ? step.dtype : formula[step.operands[0]].dtype;
+  switch (step.kind) {
+    case Step::Kind::index:
+      return writer_.value(problem_.indices[step.immediate].substitute(point.coordinates));
+    case Step::Kind::holds:
+      return writer_.holds(problem_.conditions[step.immediate].substitute(point.coordinates));
+    case Step::Kind::scalar: return writer_.scalar(static_cast<int>(step.immediate), step.dtype);
+    case Step::Kind::constant: return ir::element_constant(writer_, step.dtype, step.immediate);
+    case Step::Kind::cast: return ir::cast(operands[0], from, step.dtype);
+    case Step::Kind::bitcast: return ir::unpack_element(step.dtype, ir::pack_elements(from, operands));
+    case Step::Kind::select: return select(operands[0], operands[1], operands[2]);
+    case Step::Kind::apply: return ir::apply(ir::scalar_ops()[step.immediate], from, operands);
+    case Step::Kind::load:
+    case Step::Kind::gather:
+    case Step::Kind::computed: break;
+  }
+  unreachable();
+}
+
+Values Hooks::run(const Formula& formula, const Points& points, const std::vector<Values>& computed,
+                  const std::map<int, Values>& ready) {
   // Every load is issued before any arithmetic waits for one.
-  std::vector<Values> results;
-  for (const Step& step : formula) {
-    results.push_back(step.kind == Step::Kind::load || step.kind == Step::Kind::computed ? leaf(step)
-                                                                                         : Values());
+  std::vector<Values> results(formula.size());
+  for (int s = 0; s < length(formula); ++s) {
+    const Step& step = formula[s];
+    if (step.kind == Step::Kind::computed) results[s] = computed[step.immediate];
+    if (step.kind != Step::Kind::load) continue;
+    const auto found = ready.find(static_cast<int>(step.immediate));
+    results[s] = found != ready.end() ? found->second : read(problem_.loads[step.immediate], points);
   }
   for (int s = 0; s < length(formula); ++s) {
     const Step& step = formula[s];
-    const DType from = step.operands.empty() ? step.dtype : formula[step.operands[0]].dtype;
-    for (int i = length(results[s]); i < count; ++i) {
+    if (step.kind == Step::Kind::gather)
+      results[s] = read(problem_.loads[step.immediate], points, results[step.operands[0]]);
+    for (int i = length(results[s]); i < length(points); ++i) {
       Values operands;
       for (const int operand : step.operands) operands.push_back(results[operand][i]);
-      results[s].push_back([&] {
-        switch (step.kind) {
-          case Step::Kind::scalar: return writer_.scalar(static_cast<int>(step.immediate), step.dtype);
-          case Step::Kind::constant: return ir::element_constant(writer_, step.dtype, step.immediate);
-          case Step::Kind::cast: return ir::cast(operands[0], from, step.dtype);
-          case Step::Kind::select: return select(operands[0], operands[1], operands[2]);
-          case Step::Kind::apply: return ir::apply(ir::scalar_ops()[step.immediate], from, operands);
-          case Step::Kind::load:
-          case Step::Kind::computed: break;
-        }
-        unreachable();
-      }());
+      results[s].push_back(compute(formula, step, points[i], operands));
     }
   }
   return results.back();
 }
 
 Values Hooks::load(const Points& points, const std::map<int, Values>& ready) {
-  const std::vector<Predicate> valid = restrict_to(problem_.loaded, points);
-  const auto leaf = [&](const Step& step) {
-    const auto found = ready.find(static_cast<int>(step.immediate));
-    return found != ready.end() ? found->second : read(problem_.loads[step.immediate], valid, points);
-  };
-  return evaluate(problem_.source, leaf, length(points));
+  return run(problem_.source, restrict_to(problem_.loaded, points), {}, ready);
 }
 
-Value Hooks::exists(const Point& point) { return writer_.holds(restrict_to(problem_.loaded, point)); }
+Values Hooks::evaluate(const Formula& formula, const Points& points, const std::vector<Values>& computed) {
+  return run(formula, restrict_to(problem_.loaded, points), computed);
+}
+
+Value Hooks::exists(const Point& point) { return writer_.holds(restrict_to(problem_.loaded, point).valid); }
 
 Values Hooks::result(const Points& points, const Values& computed) {
-  const std::vector<Predicate> valid = restrict_to(problem_.stored, points);
-  const auto leaf = [&](const Step& step) {
-    return step.kind == Step::Kind::computed ? computed : read(problem_.loads[step.immediate], valid, points);
-  };
-  return evaluate(problem_.result, leaf, length(points));
+  return run(problem_.result, restrict_to(problem_.stored, points), {computed});
 }
 
-void Hooks::store(const Points& points, const Values& computed) {
-  const std::vector<Predicate> valid = restrict_to(problem_.stored, points);
-  const Values values = result(points, computed);
-  const Access& output = problem_.output;
-  const int number = output.slot - problem_.input_slots;
-  const std::string name = number == 0 ? "output" : fmt::format("output{}", number);
-  store_lanes(writer_, writer_.buffer(output.slot, name, true), output.dtype, lanes_of(output, valid, points),
-              values);
+void Hooks::store_reduced(const Points& points, const std::vector<Values>& computed) {
+  const Points stored = restrict_to(problem_.stored, points);
+  // All are computed before the first store opens a branch, so that they share their work.
+  std::vector<std::pair<const Access*, Values>> results{
+      {&problem_.output, run(problem_.result, stored, computed)}};
+  for (const Sibling& sibling : problem_.siblings)
+    results.emplace_back(&sibling.output,
+                         run(sibling.result, restrict_to(problem_.loaded, stored), computed));
+  for (const auto& [output, values] : results) {
+    const int number = output->slot - problem_.input_slots;
+    const std::string name = number == 0 ? "output" : fmt::format("output{}", number);
+    store_lanes(writer_, writer_.buffer(output->slot, name, true), output->dtype, lanes_of(*output, stored),
+                values);
+  }
 }
 
 bool fill_vectors(const Access& access, const Points& points, i64 width) {

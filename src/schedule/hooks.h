@@ -26,14 +26,21 @@ class Hooks {
   /// One of the problem's loads alone.
   Values read(int load, const Points& points);
 
+  /// One of the problem's formulas where the source exists. `computed[k]` has reduction k at each point.
+  Values evaluate(const Formula& formula, const Points& points, const std::vector<Values>& computed);
+
   /// Passes what the family computed at each valid point through the result's formula.
   Values result(const Points& points, const Values& computed);
-  /// The same, into the output.
-  void store(const Points& points, const Values& computed);
+  /// The same, into the output and its siblings.
+  void store(const Points& points, const Values& computed) { store_reduced(points, {computed}); }
+  void store_reduced(const Points& points, const std::vector<Values>& computed);
 
  private:
-  Values read(const Access& access, const std::vector<Predicate>& valid, const Points& points);
-  Values evaluate(const Formula& formula, const std::function<Values(const Step&)>& leaf, int count);
+  /// `points` are restricted to where the values are wanted. For a gather, `indices` has one for each.
+  Values read(const Access& access, const Points& points, const Values& indices = {});
+  Values run(const Formula& formula, const Points& points, const std::vector<Values>& computed,
+             const std::map<int, Values>& ready = {});
+  Value compute(const Formula& formula, const Step& step, const Point& point, const Values& operands);
 
   Writer& writer_;
   const Problem& problem_;

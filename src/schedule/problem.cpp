@@ -5,12 +5,20 @@
 
 #include "schedule/families.h"
 #include "schedule/gather/texel.h"
+#include "schedule/routine.h"
 
 namespace tensel::schedule {
 namespace {
 
 Digester& operator<<(Digester& digester, const Access& access) {
-  return digester << access.slot << access.dtype << access.position << access.order << access.dense_axes;
+  return digester << access.slot << access.dtype << access.position << access.order << access.dense_axes
+                  << access.needed << access.index_stride;
+}
+
+Digester& operator<<(Digester& digester, const Formula& formula) {
+  digester << formula.size();
+  for (const Step& step : formula) digester << step.kind << step.dtype << step.immediate << step.operands;
+  return digester;
 }
 
 }  // namespace
@@ -48,14 +56,45 @@ Digest Problem::digest() const {
     digester << kernel->body->digest << kernel->outputs;
     for (const Problem& part : kernel->parts) digester << part.digest();
   }
-  for (const Access& access : loads) digester << access;
-  digester << output;
-  if (gather) digester << gather->positions << gather->coordinates << gather->held;
-  for (const Formula* formula : {&source, &result}) {
-    digester << formula->size();
-    for (const Step& step : *formula) digester << step.kind << step.dtype << step.immediate << step.operands;
+  if (const auto* reduce = std::get_if<ReduceFamily>(&family)) {
+    digester << reduce->axes << reduce->keeps_rows << reduce->place << reduce->reductions.size();
+    for (const Reduction& reduction : reduce->reductions) digester << reduction.combine << reduction.source;
   }
+  if (const auto* call = std::get_if<RoutineFamily>(&family)) {
+    call->routine->digest(digester << call->routine->name() << call->numbers << call->dtype);
+    for (const Problem& part : call->parts) digester << part.digest();
+  }
+  for (const Access& access : loads) digester << access;
+  digester << output << indices << conditions << source << result << siblings.size();
+  for (const Sibling& sibling : siblings) digester << sibling.result << sibling.output;
+  if (gather) digester << gather->positions << gather->coordinates << gather->held;
   return digester.digest();
+}
+
+std::vector<Access*> Problem::accesses() {
+  std::vector<Access*> all{&output};
+  for (Sibling& sibling : siblings) all.push_back(&sibling.output);
+  for (Access& access : loads) all.push_back(&access);
+  return all;
+}
+
+std::span<Problem> Problem::parts() {
+  if (auto* kernel = std::get_if<KernelFamily>(&family)) return kernel->parts;
+  if (auto* call = std::get_if<RoutineFamily>(&family)) return call->parts;
+  return {};
+}
+
+void Problem::transform_conditions(const std::function<Expr(const Expr&)>& change) {
+  for (Access& access : loads) access.needed = access.needed.transform(change);
+  for (Expr& index : indices) index = change(index);
+  for (Predicate& condition : conditions) condition = condition.transform(change);
+  loaded = loaded.transform(change);
+  stored = stored.transform(change);
+}
+
+void Problem::transform(const std::function<Expr(const Expr&)>& change) {
+  for (Access* access : accesses()) access->position = change(access->position);
+  transform_conditions(change);
 }
 
 u32 Parameter::evaluate(std::span<const i64> symbols) const {
@@ -67,6 +106,10 @@ u32 Parameter::evaluate(std::span<const i64> symbols) const {
 }
 
 Schedule make_schedule(const Problem& problem, const Target& target) {
+  if (const auto* call = std::get_if<RoutineFamily>(&problem.family))
+    return dynamic_cast<const Routine&>(*call->routine).schedule(problem, *call, target);
+  if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family))
+    return (target.gathers() ? gather_reduce : schedule_reduce)(problem, *reduce, target);
   if (target.gathers()) return schedule_gather(problem, target);
   if (const auto* scan = std::get_if<ScanFamily>(&problem.family))
     return schedule_scan(problem, *scan, target);

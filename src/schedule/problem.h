@@ -23,6 +23,10 @@ struct Access {
   Order order;
   /// How many axes at the front of `order` form one gapless run.
   int dense_axes = 0;
+  /// Elsewhere the element is not needed, and the position may lie outside the buffer.
+  Predicate needed{};
+  /// For a `gather` step: how far the position moves for each unit of the index.
+  Expr index_stride{};
 };
 
 /// One value of a fused elementwise computation.
@@ -30,13 +34,20 @@ struct Step {
   enum class Kind : std::uint8_t {
     /// `immediate` is a position in `Problem::loads`.
     load,
+    /// The same, at a position that its operand moves.
+    gather,
+    /// `immediate` is a position in `Problem::indices`.
+    index,
+    /// `immediate` is a position in `Problem::conditions`.
+    holds,
     /// `immediate` counts the problem's launch scalars.
     scalar,
     /// `immediate` is the bits.
     constant,
-    /// What the kernel's family computed at these coordinates.
+    /// What the kernel's family computed at these coordinates. `immediate` says which of its reductions.
     computed,
     cast,
+    bitcast,
     select,
     /// `immediate` is a row of the scalar table.
     apply,
@@ -60,6 +71,22 @@ struct ScanFamily {
   bool reverse = false;
 };
 
+struct Reduction {
+  graph::Combine combine = graph::Combine::sum;
+  /// It may use the reductions before it.
+  Formula source;
+};
+
+/// Reductions over the same rows. The problem has no source of its own.
+struct ReduceFamily {
+  Order axes;
+  std::vector<Reduction> reductions;
+  /// The result is stored at every coordinate. Otherwise it is stored once for each row, at its start.
+  bool keeps_rows = false;
+  /// For `argmax` and `argmin`: the position in `Problem::indices` of an element's place in its row.
+  int place = 0;
+};
+
 /// The domain is [images, height, width, channels].
 struct BlurFamily {
   Expr radius;
@@ -78,6 +105,22 @@ struct KernelFamily {
   std::vector<int> outputs;
 };
 
+/// One call of a `Routine`. Each input is a part, as for a user's code.
+struct RoutineFamily {
+  std::shared_ptr<const graph::Family> routine;
+  std::vector<Problem> parts;
+  /// The node's numbers, as constants or symbols.
+  std::vector<Expr> numbers;
+  /// Of the values that the routine passes to the store hook.
+  DType dtype = DType::float32;
+};
+
+/// Another result of a map, or of reductions, at the same coordinates.
+struct Sibling {
+  Formula result;
+  Access output;
+};
+
 /// The way back from the output's storage to the domain. Variable 0 is a position below `positions`.
 struct Gather {
   Expr positions;
@@ -89,14 +132,19 @@ struct Gather {
 /// A kernel's job, free of layouts and views: over a box of coordinates, compute `source`, pass it through
 /// the family's operation, and store `result` of that. Sizes are constants or symbols.
 struct Problem {
-  std::variant<MapFamily, ScanFamily, BlurFamily, KernelFamily> family;
+  std::variant<MapFamily, ScanFamily, ReduceFamily, BlurFamily, KernelFamily, RoutineFamily> family;
   std::vector<Expr> extents;
   Formula source;
   Formula result;
-  /// Slots below `input_slots` are inputs, that one is the output, and later ones are a schedule's scratch.
+  /// Slots below `input_slots` are inputs, that one is the output, then come its siblings, then a schedule's
+  /// scratch.
   int input_slots = 0;
   std::vector<Access> loads;
   Access output;
+  std::vector<Sibling> siblings;
+  /// Functions of the coordinates that the formulas use as values.
+  std::vector<Expr> indices;
+  std::vector<Predicate> conditions;
   /// Where in the box `source` exists, and where `result` is to be stored.
   Predicate loaded;
   Predicate stored;
@@ -115,6 +163,15 @@ struct Problem {
   /// Whether all of those run in the output's order.
   [[nodiscard]] bool streams_follow_output() const;
   [[nodiscard]] Digest digest() const;
+
+  /// The outputs, then the loads.
+  std::vector<Access*> accesses();
+  /// The problems over the other tensors of a user's code or a routine.
+  std::span<Problem> parts();
+  /// Changes every expression in the coordinates but the accesses' positions.
+  void transform_conditions(const std::function<Expr(const Expr&)>& change);
+  /// The same, with the positions.
+  void transform(const std::function<Expr(const Expr&)>& change);
 };
 
 /// One word of a kernel's launch parameters.

@@ -39,6 +39,14 @@ Shape leading_block(const std::vector<Expr>& extents, const Order& order, i64 wi
 /// The coordinates of the element that is number `flat` in a box, counting along `order`.
 Coordinates digits_within(const Shape& box, const Order& order, const Expr& flat);
 
+/// The reverse: the number of an element.
+template <class Extent>
+Expr flatten(const Coordinates& at, const std::vector<Extent>& box, const Order& order) {
+  Expr flat = 0;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) flat = flat * box[*axis] + at[*axis];
+  return flat;
+}
+
 /// Every element of a small box in turn, as constant coordinates.
 Points enumerate(const Shape& box, const Order& order);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "device/faults.h"
 #include "tensor/capture.h"
 
 namespace tensel {
@@ -28,6 +29,7 @@ graph::NodePtr stored_like(const graph::Node& like, device::BufferPtr buffer) {
 device::BufferPtr writable_buffer(const Tensor& tensor) {
   graph::NodePtr node = tensor.node();
   evaluate(std::span(&node, 1));
+  device::raise_faults(node->device->backend(), *node->buffer);
   node = stored_like(*node, node->buffer);
   // The old node goes here unless something was built from it, and with it goes its share of the buffer.
   tensor.cell()->assign(node);

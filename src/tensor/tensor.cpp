@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/fail.h"
+#include "device/faults.h"
 #include "index/placement.h"
 #include "tensor/capture.h"
 #include "tensor/nodes.h"
@@ -24,6 +25,7 @@ void download(const Tensor& tensor, std::span<std::byte> bytes, bool zero_paddin
     return;
   }
   evaluate(std::span(&node, 1), zero_padding);
+  device::raise_faults(node->device->backend(), *node->buffer);
   node->device->backend().download(*node->buffer, bytes);
 }
 

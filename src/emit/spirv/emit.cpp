@@ -350,10 +350,13 @@ class Printer {
         add(spv::OpAtomicStore, {pointer, number(spv::ScopeDevice), number(0), operands[1]});
         return 0;
       case Op::atomic_add: return update(spv::OpAtomicIAdd, pointer, spv::ScopeDevice);
+      case Op::atomic_max: return update(spv::OpAtomicUMax, pointer, spv::ScopeDevice);
       case Op::atomic_and: return update(spv::OpAtomicAnd, pointer, spv::ScopeDevice);
       case Op::atomic_or: return update(spv::OpAtomicOr, pointer, spv::ScopeDevice);
       case Op::shared_load: return compute(spv::OpLoad, words(1), {shared_pointer(operands[0])});
       case Op::shared_store: add(spv::OpStore, {shared_pointer(operands[0]), operands[1]}); return 0;
+      case Op::shared_atomic_add:
+        return update(spv::OpAtomicIAdd, shared_pointer(operands[0]), spv::ScopeWorkgroup);
       case Op::shared_atomic_min:
         return update(spv::OpAtomicUMin, shared_pointer(operands[0]), spv::ScopeWorkgroup);
       case Op::barrier: {
