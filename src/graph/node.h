@@ -119,8 +119,8 @@ struct Kernel {
 /// A family's work on inputs of any shapes, none of them empty.
 struct Routine {
   std::shared_ptr<const Family> family;
-  /// Sizes that the schedule needs beside the extents, and that are passed at launch when those are. Such a one
-  /// keeps its sign and the powers of two that it lies between.
+  /// Sizes that the schedule needs beside the extents, and that are passed at launch when those are. Such a
+  /// one keeps its sign and the powers of two that it lies between.
   Shape numbers;
 };
 

@@ -40,9 +40,10 @@ class Symbolizer {
     if (auto* call = std::get_if<schedule::RoutineFamily>(&problem_.family)) {
       for (Expr& number : call->numbers) {
         const i64 size = std::abs(number.offset());
-if (size <= largest_constant) continue;
-values_.push_back(size);
-number = Expr::symbol(length(values_) - 1, {ceil_pow2(size) / 2 + 1, ceil_pow2(size)}) * (number.offset() / size);
+        if (size <= largest_constant) continue;
+        values_.push_back(size);
+        number = Expr::symbol(length(values_) - 1, {ceil_pow2(size) / 2 + 1, ceil_pow2(size)}) *
+                 (number.offset() / size);
       }
     }
     for (Problem& part : problem_.parts()) values_ = Symbolizer(part, std::move(values_)).run();

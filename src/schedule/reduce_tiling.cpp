@@ -2,28 +2,23 @@
 #include "schedule/reduce_tiling.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tensel::schedule {
 namespace {
 
-i64 knob(const char* name, i64 otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : otherwise;
-}
 // Enough bytes in flight for each invocation to keep the memory busy.
-#define bytes_in_flight knob("K_FLIGHT", 64)
+constexpr i64 bytes_in_flight = 64;
 constexpr i64 most_elements = 64;
 // Past this, the fused code is worth more than the loads that unrolling would overlap.
 constexpr i64 most_unrolled_steps = 512;
 // The runs that neighbouring invocations read along a row, and across columns.
-#define row_run_bytes knob("K_ROW", 64)
-#define column_run_bytes knob("K_COL", 512)
-#define revisited_run_bytes knob("K_REV", 64)
+constexpr i64 row_run_bytes = 64;
+constexpr i64 column_run_bytes = 512;
+constexpr i64 revisited_run_bytes = 64;
 // Enough to fill a large GPU several times over, so that the last ones hardly matter.
-#define wanted_groups knob("K_GROUPS", 4096)
+constexpr i64 wanted_groups = 4096;
 // A workgroup that shares a row does at least so many tiles, which keeps the partial states few.
-#define fewest_shared_turns knob("K_TURNS", 4)
+constexpr i64 fewest_shared_turns = 4;
 // Bounds the rounding errors of a running sum, and stays within any driver's loop budget.
 constexpr i64 most_turns = 64;
 
