@@ -55,7 +55,8 @@ Tensor to_device(const Tensor& x, const Device& device);
 // Views. They copy nothing: they become part of the addressing of whatever reads them.
 
 Tensor permute_dims(const Tensor& x, const std::vector<int>& axes);
-/// One extent may be -1, for what is left.
+/// One extent may be -1, for what is left. Where NumPy would copy, as in flattening a transposed matrix, the
+/// result shares no assignments with x.
 Tensor reshape(const Tensor& x, const Shape& shape);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// Without axes, drops every axis of extent 1.
@@ -93,6 +94,13 @@ Tensor cumprod(const Tensor& x, std::optional<int> axis = {}, const ScanOptions&
 Tensor cummax(const Tensor& x, std::optional<int> axis = {}, const ScanOptions& options = {});
 Tensor cummin(const Tensor& x, std::optional<int> axis = {}, const ScanOptions& options = {});
 
+/// The Array API's forms. The axis may be left out only for a vector, and `include_initial` puts the identity
+/// first.
+Tensor cumulative_sum(const Tensor& x, std::optional<int> axis = {}, std::optional<DType> dtype = {},
+                      bool include_initial = false);
+Tensor cumulative_prod(const Tensor& x, std::optional<int> axis = {}, std::optional<DType> dtype = {},
+                       bool include_initial = false);
+
 // Elementwise operations, which broadcast and promote.
 
 struct ElementwiseOp {
@@ -108,5 +116,18 @@ Tensor elementwise(std::string_view name, const std::vector<Operand>& operands);
 Tensor where(const Operand& condition, const Operand& a, const Operand& b);
 Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optional<Operand>& max);
 Tensor relu(const Tensor& x);
+/// Rounds to a number of decimal places, as NumPy does: it scales, rounds half to even and scales back.
+Tensor round(const Tensor& x, int decimals);
+/// Replaces NaN and the infinities, those by default with the largest finite values.
+Tensor nan_to_num(const Tensor& x, double nan = 0, std::optional<double> positive = {},
+                  std::optional<double> negative = {});
+
+struct Tolerance {
+  double relative = 1e-5;
+  double absolute = 1e-8;
+  bool equal_nan = false;
+};
+/// Whether `|a - b| <= absolute + relative * |b|`. An infinity is close only to itself.
+Tensor isclose(const Operand& a, const Operand& b, const Tolerance& tolerance = {});
 
 }  // namespace tensel

@@ -2,11 +2,12 @@
 #include "tensel/module.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "core/fail.h"
 #include "kernel/glslang.h"
 #include "kernel/module_resources.h"
-#include "tensor/capture.h"
+#include "tensor/assignment.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -38,12 +39,17 @@ Device device_of(const Dispatch& dispatch) {
 }
 
 /// What is only read is taken first, so that it keeps its value even where the same tensor is written.
-std::vector<device::Resource> with_buffers(device::Context& context, std::vector<external::Bound> bound) {
+/// A view is written as a copy. Those join `views`, with their copies, to be assigned after the dispatch.
+std::vector<device::Resource> with_buffers(device::Context& context, std::vector<external::Bound> bound,
+                                           std::deque<std::pair<Tensor, Tensor>>& views) {
   for (auto& [resource, tensor, bytes] : bound) {
     if (tensor != nullptr && !resource.written) {
       const graph::NodePtr node = tensor->node();
       evaluate(std::span(&node, 1));
       resource.buffer = node->buffer;
+    } else if (tensor != nullptr && owner_of(tensor->cell()) != tensor->cell()) {
+      views.emplace_back(*tensor, Tensor(tensor->node()));
+      tensor = &views.back().second;
     } else if (tensor == nullptr && resource.bytes > 0) {
       resource.buffer = context.backend().allocate(round_up(resource.bytes, 16));
       context.backend().upload(*resource.buffer, bytes);
@@ -148,8 +154,10 @@ void SpirvModule::dispatch(const Dispatch& dispatch) const {
   device::Context& context = device.context();
   const std::scoped_lock lock(context.mutex);
   if (!variant->pipeline) variant->pipeline = context.load(variant->shader);
-  context.dispatch({variant->pipeline, with_buffers(context, std::move(bound)), std::move(push_constants),
-                    dispatch.groups});
+  std::deque<std::pair<Tensor, Tensor>> views;
+  context.dispatch({variant->pipeline, with_buffers(context, std::move(bound), views),
+                    std::move(push_constants), dispatch.groups});
+  for (const auto& [view, written] : views) write(view, written.node());
 }
 
 std::string_view name_of(BindingKind kind) {

@@ -8,7 +8,7 @@
 #include "core/containers.h"
 #include "core/fail.h"
 #include "core/shape.h"
-#include "tensor/cell.h"
+#include "tensor/assignment.h"
 
 namespace tensel::kernel::external {
 namespace {
@@ -150,11 +150,7 @@ Bound bind_slot(const Slot& slot, const BindingValue& value) {
     fail<TypeError>("dispatch: {} is a {}, and takes a {}", label(slot), name_of(kind),
                     kind == BindingKind::sampler ? "Sampler" : "tensor");
   }
-  if (slot.writable && bound.tensor->cell()->is_view()) {
-    fail<ValueError>(
-        "dispatch: the module may write {}, but the tensor is a view of another; pass a copy of it",
-        label(slot));
-  }
+  if (slot.writable) check_writable("dispatch", *bound.tensor);
   if (kind == BindingKind::storage_buffer || kind == BindingKind::uniform_block) {
     bound.resource.bytes = fit_buffer(slot, *bound.tensor);
   } else {
@@ -218,7 +214,7 @@ std::vector<Bound> bind(const Interface& interface, const std::map<BindingKey, B
       fail<ValueError>("dispatch: {}, a {}, is missing", label(slot), name_of(slot.descriptor.kind));
     bound.push_back(bind_slot(slot, *matches[i]));
     if (!slot.writable) continue;
-    if (const auto [first, added] = writers.emplace(bound[i].tensor->cell().get(), &slot); !added) {
+    if (const auto [first, added] = writers.emplace(owner_of(bound[i].tensor->cell()).get(), &slot); !added) {
       fail<ValueError>("dispatch: the module may write both {} and {}; give each its own tensor",
                        label(*first->second), label(slot));
     }

@@ -1,6 +1,8 @@
 // Elementwise operations: the typing rules of the scalar table's rows, and a few made from them.
 #include "tensel/elementwise.h"
 
+#include <cmath>
+
 #include "core/fail.h"
 #include "ops/compare.h"
 #include "ops/operands.h"
@@ -61,5 +63,51 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optio
 }
 
 Tensor relu(const Tensor& x) { return maximum(x, false); }
+
+Tensor round(const Tensor& x, int decimals) {
+  if (decimals == 0 || (decimals > 0 && !is_float(x.dtype()))) return round(x);
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  if (is_float(x.dtype())) return decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale;
+  // In integers, which float32 would not hold.
+  if (!holds(x.dtype(), scale))
+    fail<ValueError>("round: {} has no place for {} decimals", name_of(x.dtype()), decimals);
+  const Tensor unit = full({}, scale, x.dtype(), x.device());
+  const Tensor quotient = floor_divide(x, unit);
+  const Tensor rest = x % unit;
+  return (quotient + (rest + (quotient & 1) > floor_divide(unit, 2))) * unit;
+}
+
+Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> positive,
+                  std::optional<double> negative) {
+  if (!is_float(x.dtype())) return detached(x);
+  // The bits of an infinity follow those of the largest finite value.
+  const double largest = std::get<double>(from_bits(to_bits(highest(x.dtype()), x.dtype()) - 1, x.dtype()));
+  const auto filled = [&](double value) { return full({}, value, x.dtype(), x.device()); };
+  const Tensor bound = where(x > 0, filled(positive.value_or(largest)), filled(negative.value_or(-largest)));
+  return where(isnan(x), nan, where(isinf(x), bound, x));
+}
+
+Tensor isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
+  const std::array operands{a, b};
+  const DType common = common_dtype(operands);
+  const DType dtype = is_float(common) ? common : DType::float32;
+  const auto as_float = [&](const Operand& operand) {
+    const auto* number = std::get_if<Scalar>(&operand.value);
+    return number != nullptr ? full({}, *number, dtype, common_device("isclose", operands))
+                             : astype(std::get<Tensor>(operand.value), dtype);
+  };
+  const Tensor x = as_float(a);
+  const Tensor y = as_float(b);
+  Tensor distance = abs(x - y);
+  if (is_integer(common) && !a.is_number && !b.is_number) {
+    // Integers that float32 cannot tell apart still differ.
+    distance =
+        astype(maximum(a, b) - minimum(a, b), make_dtype(DTypeKind::unsigned_integer, size_of(common)));
+    return distance <= tolerance.absolute + tolerance.relative * abs(y);
+  }
+  const Tensor near =
+      ((distance <= tolerance.absolute + tolerance.relative * abs(y)) & isfinite(y)) | (x == y);
+  return tolerance.equal_nan ? near | (isnan(x) & isnan(y)) : near;
+}
 
 }  // namespace tensel

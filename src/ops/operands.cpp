@@ -2,6 +2,7 @@
 #include "ops/operands.h"
 
 #include "core/fail.h"
+#include "tensor/cell.h"
 
 namespace tensel {
 namespace {
@@ -11,13 +12,13 @@ int kind_rank(DType dtype) {
   return is_float(dtype) ? 2 : 1;
 }
 
+}  // namespace
+
 void check_range(std::string_view operation, const Scalar& number, DType dtype) {
   if (holds(dtype, number)) return;
   fail<ValueError>("{}: {} is out of range for {}; cast the tensor to a wider type first", operation,
                    std::visit([](auto value) { return fmt::format("{}", value); }, number), name_of(dtype));
 }
-
-}  // namespace
 
 DType default_dtype(const Scalar& value) {
   if (std::holds_alternative<bool>(value)) return DType::bool_;
@@ -41,10 +42,8 @@ DType common_dtype(std::span<const Operand> operands) {
   return is_float(numbers) ? DType::float32 : numbers;
 }
 
-Tensor combine_operands(std::string_view operation, std::span<const Operand> operands,
-                        std::span<const DType> dtypes, DType result, graph::Recipe recipe) {
+Device common_device(std::string_view operation, std::span<const Operand> operands) {
   OptionalDevice device;
-  Shape shape;
   for (const Operand& operand : operands) {
     const auto* tensor = std::get_if<Tensor>(&operand.value);
     if (tensor == nullptr) continue;
@@ -53,18 +52,63 @@ Tensor combine_operands(std::string_view operation, std::span<const Operand> ope
                        tensor->device().id());
     }
     device = tensor->device();
-    if (tensor->shape() != shape) shape = broadcast_shapes(operation, shape, tensor->shape());
   }
-  const Device home = device ? *device : default_device();
-  std::vector<graph::NodePtr> inputs;
+  return device ? *device : default_device();
+}
+
+std::vector<Tensor> promoted(std::string_view operation, const std::vector<Tensor>& tensors) {
+  const std::vector<Operand> operands(tensors.begin(), tensors.end());
+  common_device(operation, operands);
+  const DType dtype = common_dtype(operands);
+  std::vector<Tensor> result = tensors;
+  for (Tensor& x : result) x = astype(x, dtype);
+  return result;
+}
+
+Tensor combine_operands(std::string_view operation, std::span<const Operand> operands,
+                        std::span<const DType> dtypes, DType result, graph::Recipe recipe) {
+  const Device home = common_device(operation, operands);
+  Shape shape;
+  for (const Operand& operand : operands) {
+    const auto* tensor = std::get_if<Tensor>(&operand.value);
+    if (tensor == nullptr || tensor->shape() == shape) continue;
+    shape = shape.empty() ? tensor->shape() : broadcast_shapes(operation, shape, tensor->shape());
+  }
+  // Every lazy operation passes here, so the usual operands get no handles of their own.
+  std::vector<graph::NodePtr> inputs(operands.size());
   for (int i = 0; i < length(operands); ++i) {
     const auto* tensor = std::get_if<Tensor>(&operands[i].value);
     if (operands[i].example) check_range(operation, *operands[i].example, dtypes[i]);
-    inputs.push_back((tensor != nullptr ? broadcast_to(astype(*tensor, dtypes[i]), shape)
-                                        : full(shape, std::get<Scalar>(operands[i].value), dtypes[i], home))
-                         .node());
+    if (tensor == nullptr) {
+      const u64 bits = to_bits(std::get<Scalar>(operands[i].value), dtypes[i]);
+      inputs[i] = make_node(home, dtypes[i], shape, graph::Constant{bits});
+    } else {
+      inputs[i] = tensor->dtype() == dtypes[i] ? tensor->node() : astype(*tensor, dtypes[i]).node();
+      if (tensor->shape() != shape)
+        inputs[i] = reindexed(std::move(inputs[i]), broadcast_view(tensor->shape(), shape));
+    }
   }
   return make_tensor(home, result, std::move(shape), std::move(recipe), std::move(inputs));
+}
+
+std::vector<int> normalize_axes(std::string_view operation, std::vector<int> axes, int rank) {
+  chosen_axes(operation, axes, rank);
+  for (int& axis : axes) axis = normalize_axis(operation, axis, rank);
+  return axes;
+}
+
+Tensor merge_axes(const Tensor& x, int first, int count) {
+  Shape shape = x.shape();
+  const i64 extent = element_count(std::span(shape).subspan(first, count));
+  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + count), extent);
+  return reshape(x, shape);
+}
+
+index::View broadcast_view(const Shape& from, const Shape& to) {
+  std::vector<index::View::Walk> walks(from.size());
+  for (int axis = 0; axis < length(from); ++axis)
+    walks[axis] = {length(to) - length(from) + axis, 0, from[axis] == 1 ? 0 : 1};
+  return {from, to, std::move(walks)};
 }
 
 }  // namespace tensel

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "ops/operands.h"
 #include "tensor/cell.h"
+#include "tensor/strides.h"
 
 namespace tensel {
 namespace {
@@ -67,7 +68,9 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
     fail<ValueError>("reshape: shape {} has {} elements, which do not fill {}; at most one extent may be -1",
                      format_list(x.shape()), x.size(), format_list(shape));
   }
-  return resolved == x.shape() && x.layout() == Layout() ? x : view_of("reshape", x, resolved, std::nullopt);
+  if (resolved == x.shape() && x.layout() == Layout()) return x;
+  const bool shares = strides_through({x.shape(), resolved, {}}, x.cell()->strides).has_value();
+  return view_of("reshape", shares ? x : detached(x), resolved, std::nullopt);
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
@@ -77,10 +80,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
     fail<ValueError>("broadcast_to: shape {} does not broadcast to {}", format_list(x.shape()),
                      format_list(shape));
   }
-  Walks walks;
-  for (const i64 extent : x.shape())
-    walks.push_back({length(shape) - x.ndim() + length(walks), 0, extent == 1 ? 0 : 1});
-  return view_of("broadcast_to", x, shape, walks);
+  return Tensor(std::make_shared<Cell>(x.cell(), broadcast_view(x.shape(), shape)));
 }
 
 Tensor squeeze(const Tensor& x, const std::optional<std::vector<int>>& axes) {

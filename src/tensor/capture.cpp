@@ -1,6 +1,7 @@
 // Noting which cells a trace depends on.
 #include "tensor/capture.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "tensor/nodes.h"
@@ -28,11 +29,28 @@ void Captures::note_evaluation() {
 
 graph::NodePtr Captures::node_of(const std::shared_ptr<Cell>& cell) {
   if (active == nullptr) return cell->value().node;
-  if (const auto known = active->captures_.find(cell.get()); known != active->captures_.end()) {
-    return known->second.node;
+  if (const std::shared_ptr<Cell> root = cell->root()) {
+    const auto known = active->captures_.find(root.get());
+    if (known != active->captures_.end() && known->second.assigned)
+      return cell->view_of(known->second.assigned);
   }
-  Capture capture = active->capture(cell);
-  return active->captures_.emplace(cell.get(), std::move(capture)).first->second.node;
+  const Capture& capture = active->entry(cell);
+  return capture.assigned ? capture.assigned : capture.node;
+}
+
+void Captures::assign(const std::shared_ptr<Cell>& cell, graph::NodePtr node) {
+  if (active == nullptr) {
+    cell->assign(std::move(node));
+  } else {
+    active->entry(cell).assigned = std::move(node);
+  }
+}
+
+Capture& Captures::entry(const std::shared_ptr<Cell>& cell) {
+  if (const auto known = captures_.find(cell.get()); known != captures_.end()) return known->second;
+  Capture made = capture(cell);
+  made.order = length(captures_);
+  return captures_.emplace(cell.get(), std::move(made)).first->second;
 }
 
 Capture Captures::capture(const std::shared_ptr<Cell>& cell) {
@@ -48,6 +66,21 @@ Capture Captures::capture(const std::shared_ptr<Cell>& cell) {
   evaluate(std::span(&node, 1));
   evaluated_ = evaluated;
   return {cell, version, stored_like(*node, node->buffer), false};
+}
+
+std::vector<std::pair<std::shared_ptr<Cell>, graph::NodePtr>> Captures::take_assignments() {
+  std::erase_if(captures_, [](const auto& entry) { return entry.second.follows_root; });
+  std::vector<const Capture*> outliving;
+  for (const auto& [cell, capture] : captures_) {
+    if (capture.assigned && capture.cell.use_count() > 1) outliving.push_back(&capture);
+  }
+  // Addresses differ between runs, and the order of a trace's results must not.
+  std::ranges::sort(outliving, {}, &Capture::order);
+  std::vector<std::pair<std::shared_ptr<Cell>, graph::NodePtr>> assignments;
+  assignments.reserve(outliving.size());
+  for (const Capture* capture : outliving) assignments.emplace_back(capture->cell, capture->assigned);
+  for (auto& [cell, capture] : captures_) capture.assigned = nullptr;
+  return assignments;
 }
 
 std::vector<Capture> Captures::take() {

@@ -17,6 +17,10 @@ struct Capture {
   bool pinned = false;
   /// A view that is built on its root, which is captured itself.
   bool follows_root = false;
+  /// What the function has assigned to it. The cell itself changes only when the trace runs.
+  graph::NodePtr assigned{};
+  /// How many cells were captured before it.
+  int order = 0;
 };
 
 /// While one exists, its thread is tracing.
@@ -31,14 +35,20 @@ class Captures {
   static u64 current_trace();
   /// The node to build on. While tracing, this captures the cell.
   static graph::NodePtr node_of(const std::shared_ptr<Cell>& cell);
+  /// Assigns to a cell that is not a view. While tracing, this only notes the assignment.
+  static void assign(const std::shared_ptr<Cell>& cell, graph::NodePtr node);
   /// Says that something was computed or read now, perhaps from a captured tensor.
   static void note_evaluation();
 
+  /// The cells that were assigned to and outlive the function, with their new values. Afterwards, `node_of`
+  /// gives the values from before the assignments.
+  std::vector<std::pair<std::shared_ptr<Cell>, graph::NodePtr>> take_assignments();
   /// The captured cells that can still be assigned to.
   std::vector<Capture> take();
 
  private:
   Capture capture(const std::shared_ptr<Cell>& cell);
+  Capture& entry(const std::shared_ptr<Cell>& cell);
 
   u64 trace_;
   bool evaluated_ = false;

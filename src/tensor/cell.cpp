@@ -1,19 +1,35 @@
 // Assignment, and views that follow it.
 #include "tensor/cell.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "tensor/capture.h"
+#include "tensor/strides.h"
 
 namespace tensel {
 namespace {
+
+/// One view that does what `first` and then `second` do, if they are of one kind.
+std::optional<index::View> composed(const index::View& first, const index::View& second) {
+  if (first.walks.has_value() != second.walks.has_value()) return {};
+  index::View view{first.source_shape, second.shape, first.walks};
+  if (!view.walks) return view;
+  for (index::View::Walk& walk : *view.walks) {
+    if (walk.step == 0) continue;
+    const index::View::Walk& next = (*second.walks)[walk.axis];
+    walk = {next.axis, walk.start + walk.step * next.start, walk.step * next.step};
+  }
+  return view;
+}
+
+}  // namespace
 
 graph::NodePtr reindexed(graph::NodePtr source, const index::View& view) {
   const graph::Node& node = *source;
   return std::make_shared<graph::Node>(node.device, node.dtype, view.shape, Layout(), graph::Reindex{view},
                                        std::vector{std::move(source)});
 }
-
-}  // namespace
 
 struct Cell::Step {
   index::View view;
@@ -45,12 +61,20 @@ Cell::Cell(graph::NodePtr node)
       value_{std::move(node)} {}
 
 Cell::Cell(const std::shared_ptr<Cell>& source, index::View view)
-    : device(source->device), dtype(source->dtype), shape(view.shape), trace(Captures::current_trace()) {
+    : device(source->device),
+      dtype(source->dtype),
+      shape(view.shape),
+      trace(Captures::current_trace()),
+      strides(strides_through(view, source->strides).value_or(Shape())),
+      is_writable(source->is_writable && (view.is_invertible() || element_count(shape) == 0)) {
   const Value seen = source->value();
   value_ = {reindexed(trace == 0 ? seen.node : Captures::node_of(source), view), seen.version};
   const std::scoped_lock lock(source->mutex_);
   root_ = source->root_ ? source->root_ : source;
-  last_step_ = std::make_shared<Step>(std::move(view), source->last_step_);
+  const std::shared_ptr<Step>& last = source->last_step_;
+  std::optional<index::View> both = last ? composed(last->view, view) : std::nullopt;
+  last_step_ = both ? std::make_shared<Step>(std::move(*both), last->previous)
+                    : std::make_shared<Step>(std::move(view), last);
 }
 
 Cell::Value Cell::value() {
@@ -68,14 +92,18 @@ Cell::Value Cell::value() {
   return value_;
 }
 
-bool Cell::is_view() {
-  value();
-  return root() != nullptr;
-}
-
 std::shared_ptr<Cell> Cell::root() {
   const std::scoped_lock lock(mutex_);
   return root_;
+}
+
+std::vector<index::View> Cell::path() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<index::View> views;
+  for (const Step* step = last_step_.get(); step != nullptr; step = step->previous.get())
+    views.push_back(step->view);
+  std::ranges::reverse(views);
+  return views;
 }
 
 graph::NodePtr Cell::view_of(graph::NodePtr source) {
@@ -87,6 +115,13 @@ void Cell::assign(graph::NodePtr node) {
   const std::scoped_lock lock(mutex_);
   expect(!root_, "a view is not assigned to");
   value_ = {std::move(node), value_.version + 1};
+}
+
+std::shared_ptr<Cell> owner_of(const std::shared_ptr<Cell>& cell) {
+  // Reading lets go of a root that nothing else can reach.
+  cell->value();
+  const std::shared_ptr<Cell> root = cell->root();
+  return root ? root : cell;
 }
 
 }  // namespace tensel

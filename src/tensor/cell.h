@@ -26,12 +26,17 @@ class Cell {
   const Layout layout;
   /// The trace that was being made when the cell was, or 0.
   const u64 trace;
+  /// As in strides.h.
+  const Shape strides;
+  /// False for a broadcast, and for any view of one.
+  const bool is_writable = true;
 
   Value value();
-  /// Whether it is a view of a cell that something else can still reach.
-  bool is_view();
-  /// For a view: the cell that it follows, and what it would be if that held `source`. Otherwise null.
+  /// For a view, the cell that it follows. Otherwise null.
   std::shared_ptr<Cell> root();
+  /// For a view whose root the caller holds: the views that lead here from there, in order, and what it would
+  /// be if the root held `source`.
+  std::vector<index::View> path();
   graph::NodePtr view_of(graph::NodePtr source);
   /// Not for views.
   void assign(graph::NodePtr node);
@@ -45,5 +50,10 @@ class Cell {
   /// The last of the views that lead here from the root.
   std::shared_ptr<Step> last_step_;
 };
+
+/// The cell that an assignment to `cell` changes: its root, or itself.
+std::shared_ptr<Cell> owner_of(const std::shared_ptr<Cell>& cell);
+
+graph::NodePtr reindexed(graph::NodePtr source, const index::View& view);
 
 }  // namespace tensel

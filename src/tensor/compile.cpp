@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "index/placement.h"
+#include "tensor/assignment.h"
 #include "tensor/capture.h"
 #include "tensor/nodes.h"
 
@@ -100,6 +101,14 @@ struct Traced {
   Tensors captured;
   /// Each with the version whose value is in the trace.
   std::vector<std::pair<std::shared_ptr<Cell>, u64>> pinned;
+  Effects effects;
+
+  [[nodiscard]] bool overlaps(const Tensors& arguments) const {
+    if (effects.empty()) return false;
+    Tensors read = captured;
+    for (const auto& [cell, version] : pinned) read.emplace_back(cell);
+    return effects.overlap(arguments, read);
+  }
 
   [[nodiscard]] bool is_current() const {
     return std::ranges::all_of(pinned,
@@ -166,7 +175,7 @@ struct CompiledFunction::State {
     const Nodes captured = nodes_of(traced->captured);
     evaluate(captured);
     sources.insert(sources.end(), captured.begin(), captured.end());
-    return use(traced->trace, sources);
+    return use(*traced, sources);
   }
 
   [[nodiscard]] std::shared_ptr<Traced> trace(const Tensors& arguments, const Nodes& values) const {
@@ -186,11 +195,12 @@ struct CompiledFunction::State {
                                          argument.layout()));
     }
     Tensors results = function(placeholders);
-    if (results.empty()) throw ValueError("compile: the function returned no tensor");
-    const Device device = results.front().device();
-    check_one_device(results, device);
+    Nodes roots = nodes_of(std::exchange(results, {}));
+    Effects effects(captures, placeholders, roots);
+    if (roots.empty()) throw ValueError("compile: the function returned no tensor, and assigned to none");
+    const Device device(*roots.front()->device);
+    check_one_device(Tensors(roots.begin(), roots.end()), device);
     check_one_device(arguments, device);
-    const Nodes roots = nodes_of(std::exchange(results, {}));
 
     Nodes sources = nodes_of(placeholders);
     Tensors captured;
@@ -204,8 +214,8 @@ struct CompiledFunction::State {
       }
     }
     const std::scoped_lock lock(device.context().mutex);
-    return std::make_shared<Traced>(
-        Traced{Trace(roots, sources, dynamic.empty()), std::move(captured), std::move(pinned)});
+    return std::make_shared<Traced>(Traced{Trace(roots, sources, dynamic.empty()), std::move(captured),
+                                           std::move(pinned), std::move(effects)});
   }
 };
 
@@ -218,13 +228,20 @@ CompiledFunction::CompiledFunction(Function function, DynamicAxes dynamic)
 Tensors CompiledFunction::operator()(const Tensors& arguments) const {
   // A call from a function that is being traced becomes part of that trace.
   if (Captures::current_trace() != 0) return state_->function(arguments);
-  return state_->with_trace(arguments, [](Trace& trace, const Nodes& sources) { return trace.run(sources); });
+  std::optional<Tensors> results =
+      state_->with_trace(arguments, [&](Traced& traced, const Nodes& sources) -> std::optional<Tensors> {
+        if (traced.overlaps(arguments)) return {};
+        return traced.effects.commit(arguments, traced.trace.run(sources));
+      });
+  // A trace takes its arguments for separate tensors. Where that matters and is untrue, the function runs
+  // plainly.
+  return results ? std::move(*results) : state_->function(arguments);
 }
 
 Explanation CompiledFunction::explain(const Tensors& arguments) const {
   if (Captures::current_trace() != 0) throw ValueError("explain: call it outside the compiled function");
-  return state_->with_trace(arguments,
-                            [](Trace& trace, const Nodes& sources) { return trace.explain(sources); });
+  return state_->with_trace(
+      arguments, [](Traced& traced, const Nodes& sources) { return traced.trace.explain(sources); });
 }
 
 Tensor CompiledFunction::only(Tensors results) {

@@ -9,14 +9,20 @@
 
 namespace tensel {
 
-Tensor make_tensor(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
-                   std::vector<graph::NodePtr> inputs, Layout layout) {
+graph::NodePtr make_node(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
+                         std::vector<graph::NodePtr> inputs, Layout layout) {
   if (!device.supports(dtype)) {
     fail<TypeError>("{} ({}) has no {}; cast the data to float32 first", device.id(), device.name(),
                     name_of(dtype));
   }
-  return Tensor(std::make_shared<graph::Node>(&device.context(), dtype, std::move(shape), std::move(layout),
-                                              std::move(recipe), std::move(inputs)));
+  return std::make_shared<graph::Node>(&device.context(), dtype, std::move(shape), std::move(layout),
+                                       std::move(recipe), std::move(inputs));
+}
+
+Tensor make_tensor(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
+                   std::vector<graph::NodePtr> inputs, Layout layout) {
+  return Tensor(
+      make_node(device, dtype, std::move(shape), std::move(recipe), std::move(inputs), std::move(layout)));
 }
 
 graph::NodePtr stored_like(const graph::Node& like, device::BufferPtr buffer) {

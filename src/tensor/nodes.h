@@ -7,6 +7,8 @@
 namespace tensel {
 
 /// Throws TypeError if the device lacks the element type.
+graph::NodePtr make_node(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
+                         std::vector<graph::NodePtr> inputs = {}, Layout layout = {});
 Tensor make_tensor(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
                    std::vector<graph::NodePtr> inputs = {}, Layout layout = {});
 

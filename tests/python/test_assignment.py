@@ -26,7 +26,13 @@ def x():
 
 @pytest.mark.parametrize("evaluated", [False, True])
 def test_views_see_the_write(add_ten, x, evaluated):
-    views = [x[::-1], ts.reshape(x, (2, 1)), ts.reshape(x, (2,)), ts.broadcast_to(x, (2, 2))[1, 1:], x[0]]
+    views = [
+        x[::-1],
+        ts.reshape(x, (2, 1)),
+        ts.reshape(x, (2,)),
+        ts.broadcast_to(x, (2, 2))[1, 1:],
+        x[0, ...],
+    ]
     for base in [10, 20]:
         if evaluated:
             ts.eval(*views)
@@ -78,12 +84,14 @@ def test_a_write_is_in_place_unless_the_old_value_is_needed(add_ten, x):
     assert ts.stats().bytes_in_use == before
 
 
-def test_a_view_is_not_written_through(add_ten, x):
-    with pytest.raises(ValueError, match="view of another"):
-        add_ten(x[::-1])
-    alone = ts.reshape(x + 1, (1, 2))
+def test_a_write_passes_through_a_view(add_ten, x):
+    alone, earlier = ts.reshape(x + 1, (1, 2)), x[:] * 1
     add_ten(alone)
-    assert (x.tolist(), alone.tolist()) == ([1, 2], [[12, 13]])
+    add_ten(x[1:])
+    add_ten(x[None])
+    assert (x.tolist(), alone.tolist(), earlier.tolist()) == ([11, 22], [[12, 13]], [1, 2])
+    with pytest.raises(ValueError, match="read-only"):
+        add_ten(ts.broadcast_to(x, (2, 2)))
 
 
 def test_a_module_reads_the_old_value_of_what_it_writes(x):
