@@ -24,6 +24,8 @@ struct Picture {
 Picture decode_png(std::span<const std::byte> file);
 image::ColorProfile png_profile(std::span<const std::byte> file);
 std::vector<std::byte> encode_png(const Picture& picture, const image::WriteOptions& options);
+/// Ends a PNG: the chunks of pixels, and the closing one.
+void append_png_pixels(const Picture& picture, std::vector<std::byte>& file);
 
 Picture decode_jpeg(std::span<const std::byte> file);
 image::ColorProfile jpeg_profile(std::span<const std::byte> file);

@@ -1,4 +1,4 @@
-// PNG, through libspng.
+// PNG, through libspng. It compresses on one core, so it writes only the chunks before the pixels.
 #include <spng.h>
 #include <zlib.h>
 
@@ -189,13 +189,8 @@ std::vector<std::byte> encode_png(const Picture& picture, const image::WriteOpti
   check(spng_set_ihdr(png.get(), &header));
   spng_unknown_chunk cicp{};
   set_profile(png.get(), options.profile, cicp);
-
-  // A filtered photo has few repeats to find, so looking only for runs is faster and not much larger.
-  check(spng_set_option(png.get(), SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP));
-  check(spng_set_option(png.get(), SPNG_IMG_COMPRESSION_LEVEL, Z_BEST_SPEED));
-  check(spng_set_option(png.get(), SPNG_IMG_COMPRESSION_STRATEGY, Z_RLE));
-  const std::span<const std::byte> pixels = picture.pixels.span();
-  check(spng_encode_image(png.get(), pixels.data(), pixels.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE));
+  check(spng_encode_chunks(png.get()));
+  append_png_pixels(picture, file);
   return file;
 }
 

@@ -275,3 +275,13 @@ def test_refused_write_names_the_cause_and_leaves_the_file(tmp_path, name, pixel
     with pytest.raises(error, match=f"cannot write '.*{name}': .*{cause}"):
         ts.image.write(tmp_path / name, pixels, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize(("channels", "depth"), [(3, 8), (1, 16)])
+def test_a_png_of_many_bands_is_one_valid_stream(tmp_path, channels, depth):
+    pixels = noise(channels, depth, height=701, width=523)
+    pixels[200:500] = 7
+    ts.image.write(tmp_path / "large.png", pixels)
+    with Image.open(tmp_path / "large.png") as written:
+        np.testing.assert_array_equal(np.atleast_3d(written), pixels)
+    np.testing.assert_array_equal(np.asarray(ts.image.read(tmp_path / "large.png")), pixels)
