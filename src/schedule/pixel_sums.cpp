@@ -82,25 +82,32 @@ PixelSums::PixelSums(Writer& writer, const Problem& problem, const BlurFamily& b
       dtype_(problem.dtype()),
       channels_(problem.limits()[channel_axis]),
       alpha_(blur.alpha),
-      width_(blur.radius * 2 + 1) {
-  const auto widest = static_cast<double>(width_.range().hi);
-  first_ = packing_for(widest);
-  second_ = packing_for(widest * widest);
+      width_(blur.radius * 2 + 1),
+      first_(packing_for(problem, blur, 1)),
+      second_(packing_for(problem, blur, 2)) {}
+
+i64 PixelSums::first_words(const Problem& problem, const BlurFamily& blur) {
+  i64 words = 0;
+  for (const Type type : packing_for(problem, blur, 1).types) words += words_of(type);
+  return words;
 }
 
-PixelSums::Packing PixelSums::packing_for(double terms) const {
-  Packing packing{{}, std::vector<Slot>(channels_)};
-  const double level = std::ldexp(1.0, bits_of(dtype_)) - 1;
+PixelSums::Packing PixelSums::packing_for(const Problem& problem, const BlurFamily& blur, int directions) {
+  const i64 channels = problem.limits()[channel_axis];
+  const bool exact = !is_float(problem.dtype());
+  const double terms = std::pow(static_cast<double>(blur.radius.range().hi * 2 + 1), directions);
+  const double level = std::ldexp(1.0, bits_of(problem.dtype())) - 1;
+  Packing packing{{}, std::vector<Slot>(channels)};
   std::vector<int> halves;
-  for (int channel = 0; channel < channels_; ++channel) {
-    const double most = terms * level * (is_weighted(channel) ? level : 1);
-    if (is_exact() && most < 0x1p16) {
+  for (int channel = 0; channel < channels; ++channel) {
+    const double most = terms * level * (blur.alpha && channel + 1 < channels ? level : 1);
+    if (exact && most < 0x1p16) {
       halves.push_back(channel);
       continue;
     }
     const Type integer = most < 0x1p32 ? Type::u32 : Type::u64;
     packing.slots[channel] = {length(packing.types)};
-    packing.types.push_back(is_exact() ? integer : Type::f32);
+    packing.types.push_back(exact ? integer : Type::f32);
   }
   // Channels two apart share a word, because one mask takes both from a packed pixel.
   const int words = static_cast<int>(ceil_div(length(halves), 2));

@@ -28,6 +28,9 @@ class PixelSums {
  public:
   PixelSums(Writer& writer, const Problem& problem, const BlurFamily& blur);
 
+  /// The words that one of the first direction's sums takes.
+  [[nodiscard]] static i64 first_words(const Problem& problem, const BlurFamily& blur);
+
   [[nodiscard]] i64 channels() const { return channels_; }
   /// Whether a value can be taken out of a sum again without a trace. A float cannot.
   [[nodiscard]] bool is_exact() const { return !is_float(dtype_); }
@@ -51,7 +54,8 @@ class PixelSums {
     std::vector<Slot> slots;
   };
 
-  [[nodiscard]] Packing packing_for(double terms) const;
+  /// For sums along one direction, or along both.
+  [[nodiscard]] static Packing packing_for(const Problem& problem, const BlurFamily& blur, int directions);
   [[nodiscard]] static State pack(const Packing& packing, const Values& sums);
   [[nodiscard]] static Values unpack(const Packing& packing, const State& state);
   [[nodiscard]] bool is_weighted(int channel) const { return alpha_ && channel + 1 < channels_; }

@@ -39,8 +39,7 @@ std::optional<Stage> write_second(WindowPass& pass, const Problem& problem, cons
 Schedule schedule_wide_blur(const Problem& problem, const BlurFamily& blur, const Target& target) {
   const int fast = fast_axis(problem);
   const int slow = other_axis(fast);
-  const BlurScratch scratch(problem, target,
-                            length(to_words(WindowPass(problem, blur, target, slow, {}, 1).sums.zero())));
+  const BlurScratch scratch(problem, target, PixelSums::first_words(problem, blur));
   Schedule schedule{{}, {scratch.scratch()}};
   for (const Band& band : scratch.bands()) {
     schedule.stages.push_back(first_that_fits([&](i64 shrink) {
