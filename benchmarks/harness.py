@@ -141,7 +141,12 @@ class Bench:
             raise AssertionError(f"{who} gave {int((~right).sum())} wrong values of {len(expected)}")
 
     def time_tensel(
-        self, row: Row, function: Callable[..., ts.Tensor], inputs: Sequence[ts.Tensor], expected: Any
+        self,
+        row: Row,
+        function: Callable[..., ts.Tensor],
+        inputs: Sequence[ts.Tensor],
+        expected: Any,
+        tolerance: float = 0,
     ) -> None:
         """Times and checks both modes, and times a copy of the first input's bytes."""
         explanation = ts.explain(function(*inputs))
@@ -153,7 +158,7 @@ class Bench:
         forms: list[Callable[..., ts.Tensor]] = [ts.compile(function), function]
         calls = [partial(form, *inputs) for form in forms]
         for mode, call in zip(MODES, calls, strict=True):
-            self.check(mode, call(), expected)
+            self.check(mode, call(), expected, tolerance)
         # Compiling has left the GPU idle, and its clocks take longer than one warm-up to come back.
         self.median_ms(calls[0], COLD_WARM_UP_MS)
         for mode, call in zip(MODES, calls, strict=True):

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness import Bench, Case, Row, Target
 
-from . import blur, cumsum, fused, gles, kernels, latency, permute, transfer
+from . import blur, cumsum, fused, gles, images, kernels, latency, permute, transfer
 
 
 class Group(Protocol):
@@ -20,6 +20,7 @@ GROUPS: dict[str, Group] = {
     "cumsum": cumsum,
     "fused": fused,
     "blur": blur,
+    "images": images,
     "kernels": kernels,
     "latency": latency,
     "transfer": transfer,

@@ -19,7 +19,7 @@ void save_npy(const std::filesystem::path& path, const Tensor& tensor);
 
 namespace image {
 
-/// What a picture's values mean as colours. Tensel never converts colours: it carries this from one file to
+/// What a picture's values mean as colours. Tensel never applies it: it carries this from one file to
 /// the next. With nothing set, viewers assume sRGB.
 struct ColorProfile {
   /// An ICC profile, or empty.

@@ -11,7 +11,7 @@ void bind_views(nb::module_& m);
 void bind_elementwise(nb::module_& m);
 void bind_scans(nb::module_& m);
 void bind_reductions(nb::module_& m);
-void bind_blur(nb::module_& m);
+void bind_image(nb::module_& m);
 void bind_io(nb::module_& m);
 void bind_compile(nb::module_& m);
 void bind_inspect(nb::module_& m);
@@ -61,7 +61,7 @@ NB_MODULE(_core, m) {
   bind_elementwise(m);
   bind_scans(m);
   bind_reductions(m);
-  bind_blur(image);
+  bind_image(image);
   bind_io(m);
   bind_compile(m);
   bind_inspect(m);

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import packing
 import tensel as ts
+from images import EDGES, PIXELS, TYPES, assert_mixed, random_image
 from support import assert_same, both_modes, random_array, run, seeds
-
-TYPES = [ts.uint8, ts.uint16, ts.float16, ts.float32]
 
 
 def window_sums(x, radius):
@@ -38,12 +38,6 @@ def reference(image, radius, alpha):
     return result
 
 
-def random_image(rng, shape, dtype):
-    image = rng.random(shape).astype(dtype) if dtype.kind == "f" else random_array(rng, shape, dtype)
-    image[..., : shape[-3] // 3, : shape[-2] // 3, -1] = 0
-    return image
-
-
 def assert_blurred(result, image, radius, alpha):
     expected = reference(image, radius, alpha)
     if image.dtype.kind != "f":
@@ -53,7 +47,6 @@ def assert_blurred(result, image, radius, alpha):
     return np.testing.assert_allclose(np.asarray(result), expected, tolerance, np.finfo(image.dtype).tiny)
 
 
-PIXELS = [(1, False), (2, False), (2, True), (3, False), (4, False), (4, True)]
 NARROW = [(dtype, *pixel, 2) for dtype in TYPES for pixel in PIXELS]
 # A software driver is slow to build the wide kernels, so only a longer run has every combination.
 WIDE = [(TYPES[(k + k // 12) % 4], *PIXELS[k % 6], 21) for k in range(len(seeds(6)))][:24]
@@ -139,3 +132,16 @@ def test_views_and_arithmetic_around_a_blur(mode, radius):
 
     expected = reference(255 - planes.transpose(1, 2, 0)[::-1, 5:], radius, alpha=False)
     assert_same(run(mode, function, planes), expected.transpose(2, 0, 1).astype(np.float32) * 0.5)
+
+
+@pytest.mark.parametrize("edge", sorted(EDGES.keys() - {"clamp"}))
+@pytest.mark.parametrize("radius", [2, 700])
+def test_edge_rules_agree_with_scipy(edge, radius):
+    image = random_image(np.random.default_rng(0), (9, 14, 2), ts.uint8)
+    result = ts.image.box_blur(image, radius, edge=edge)
+    assert_mixed(result, image, lambda x: ndimage.uniform_filter(x, 2 * radius + 1, mode=EDGES[edge]), True)
+
+
+def test_a_changing_radius_is_refused_with_a_periodic_edge():
+    with pytest.raises(TypeError, match="write it in the function"):
+        ts.compile(lambda x, radius: ts.image.box_blur(x, radius, edge="wrap"))(ts.ones((4, 4)), 1)
