@@ -51,6 +51,10 @@ void run(const Files& files, const Job& job) {
              write_ms);
 }
 
+void report_error(const std::string& message) {
+  std::fputs(("tensel: error: " + message + "\n").c_str(), stderr);
+}
+
 void note_software(const Device& device) {
   if (!device.is_software()) return;
   fmt::print(stderr,

@@ -43,6 +43,9 @@ struct Job {
 /// Prints what was written, and how long each step took.
 void run(const Files& files, const Job& job);
 
+/// Prints one line on standard error.
+void report_error(const std::string& message);
+
 /// Tells the user, on standard error, if the device is not a GPU.
 void note_software(const Device& device);
 

@@ -18,7 +18,7 @@ struct Subcommand {
 
 constexpr Subcommand subcommands[] = {
     {"devices", "List the devices, best first", "tensel devices", define_devices},
-    {"blur", "Box-blur a PNG or JPEG picture", "tensel blur photo.jpg -o out.png --radius 7", define_blur},
+    {"blur", "Blur PNG or JPEG pictures", "tensel blur photo.jpg -o out.png --radius 7", define_blur},
     {"permute", "Reorder the axes of a .npy array", "tensel permute a.npy -o b.npy --axes 2,0,1",
      define_permute},
     {"cumsum", "Take running sums of a .npy array", "tensel cumsum a.npy -o b.npy --axis 1", define_cumsum},
@@ -29,8 +29,8 @@ constexpr Subcommand subcommands[] = {
 constexpr int work_failed = 1;
 constexpr int bad_usage = 2;
 
-int report(int status, std::string message) {
-  std::fputs(("tensel: error: " + std::move(message) + "\n").c_str(), stderr);
+int report(int status, const std::string& message) {
+  report_error(message);
   return status;
 }
 

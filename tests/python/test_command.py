@@ -1,6 +1,7 @@
 """The tensel command and the examples. TENSEL_COMMAND names the command; else it is found on PATH."""
 
 import os
+import pty
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
+from scipy import ndimage
 
 import tensel as ts
 from pictures import ICC, box_blur, exif, noise, png
@@ -73,6 +75,52 @@ def test_blur_weights_by_alpha_unless_told_not_to(flag, centre):
         assert result.getpixel((1, 0)) == centre
 
 
+def test_sigma_gives_a_gaussian_blur():
+    pixels = noise(3)
+    Path("in.png").write_bytes(png(pixels))
+    tensel("blur in.png -o out.png --sigma 1.5 --edge wrap")
+    expected = ndimage.gaussian_filter(pixels.astype(float), (1.5, 1.5, 0), mode="wrap")
+    with Image.open("out.png") as result:
+        assert abs(np.asarray(result) - expected).max() < 0.501
+
+
+def test_one_bad_picture_is_reported_and_the_rest_finish():
+    Path("album").mkdir()
+    for name in ("a.jpg", "b c.JPG", "z.jpeg"):
+        shutil.copy("photo.jpg", Path("album", name))
+    Path("album/cut.jpg").write_bytes(Path("photo.jpg").read_bytes()[:-50])
+    Path("album/notes.txt").write_text("not a picture")
+    result = tensel("blur album photo.jpg missing.png -o new/out --format png -r 3", status=1)
+    assert sorted(os.listdir("new/out")) == ["a.png", "b c.png", "photo.png", "z.png"]
+    for path in Path("new/out").iterdir():
+        assert_is_blurred_photo(path, 3)
+    for cause in (
+        "'album/cut.jpg': the JPEG is truncated",
+        "'missing.png': No such file",
+        "2 of 6 pictures failed",
+    ):
+        assert cause in result.stderr
+    assert "wrote 4 of 6" in result.stdout
+    assert "#" not in result.stderr
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    subprocess.run(
+        [COMMAND, "blur", "photo.jpg", "-o", "out/", "-r", "3"], stderr=terminal, timeout=300, check=True
+    )
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"#] 1/1" in shown.read(4096)
+    assert os.listdir("out") == ["photo.jpg"]
+
+
+def test_no_result_replaces_an_input_through_a_link():
+    Path("out").mkdir()
+    Path("out/photo.jpg").symlink_to("../photo.jpg")
+    assert "would replace the input 'photo.jpg'" in tensel("blur photo.jpg -o out -r 1", status=1).stderr
+
+
 def test_quality_sets_a_jpegs_size():
     tensel("blur photo.jpg -o fine.jpg -r 1")
     tensel("blur photo.jpg -o coarse.jpg -r 1 --quality 20")
@@ -107,7 +155,18 @@ def test_arrays_agree_with_numpy(arguments, expected):
         ("blur photo.jpg -o nowhere/out.png -r 1", 1, "cannot write 'nowhere/out.png'"),
         ("blur photo.jpg -o out.png -r -1", 1, "radius -1"),
         ("blur photo.jpg -o out.png -r 2.5", 2, "'2.5' is not a whole number"),
-        ("blur photo.jpg -o out.png", 2, "--radius is required; see 'tensel blur --help'"),
+        ("blur photo.jpg -o out.png", 2, "--radius or --sigma is required; see 'tensel blur --help'"),
+        ("blur photo.jpg -o out.png -r 1 --sigma 1", 2, "excludes"),
+        ("blur photo.jpg -o out.png --sigma -2", 1, "sigma is -2"),
+        ("blur photo.jpg -o out.png --sigma 1,5", 2, "--sigma"),
+        ("blur photo.jpg -o out.png --sigma ''", 2, "--sigma"),
+        ("blur photo.jpg -o out.png -r 1 --format jpg", 2, "--format is for a folder"),
+        ("blur photo.jpg clear.png -o out.png -r 1", 2, "must be a folder"),
+        ("blur photo.jpg clear.png -o . -r 1", 1, "would replace the input 'photo.jpg'"),
+        ("blur out.jpg out.png -o new -r 1 --format png", 1, "would both be written to 'new/out.png'"),
+        ("blur photo.jpg clear.png -o new -r 1 --device abacus", 1, "no device 'abacus'"),
+        ("blur photo.jpg clear.png -o new -r -1", 1, "radius -1"),
+        ("blur photo.jpg clear.png -o new -r 1 --quality 0", 1, "quality is 0"),
         ("--device abacus blur photo.jpg -o out.png -r 1", 1, "no device 'abacus'"),
         ("cumsum a.npy -o out.npy --device abacus", 1, "no device 'abacus'"),
         ("cumsum a.npy -o out.npy --axis 3", 1, "axis 3"),
