@@ -6,6 +6,7 @@ Exits with 1 if a case fails or gives a wrong result. A missed target is only re
 import argparse
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -48,6 +49,11 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     started = time.perf_counter()
+    # First calls are timed with nothing on disk: Tensel's kernels, the driver's, and torch.compile's.
+    inductor_cache = tempfile.TemporaryDirectory()
+    os.environ.update(
+        TENSEL_CACHE_DIR="", __GL_SHADER_DISK_CACHE="0", TORCHINDUCTOR_CACHE_DIR=inductor_cache.name
+    )
     if arguments.output:
         arguments.output.mkdir(parents=True, exist_ok=True)
     if not arguments.reference:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness import Bench, Case, Row, Target
 
-from . import blur, cumsum, fused, gles, images, kernels, latency, permute, transfer
+from . import blur, cumsum, fused, gles, images, kernels, latency, permute, programs, reduce, transfer
 
 
 class Group(Protocol):
@@ -19,6 +19,8 @@ GROUPS: dict[str, Group] = {
     "permute": permute,
     "cumsum": cumsum,
     "fused": fused,
+    "reduce": reduce,
+    "programs": programs,
     "blur": blur,
     "images": images,
     "kernels": kernels,

@@ -49,6 +49,10 @@ Tensor any(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options 
 Tensor all(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
 Tensor count_nonzero(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
 
+/// For rolling statistics: every window of these extents along the axes, which then count the windows. New
+/// last axes run through each. Nothing is copied, and assignments to `x` do not show.
+Tensor sliding_window_view(const Tensor& x, const Shape& window, const Axes& axes = {});
+
 /// log(sum(exp(x))), without overflow.
 Tensor logsumexp(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
 Tensor softmax(const Tensor& x, const Axes& axes = -1);

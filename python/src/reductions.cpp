@@ -74,6 +74,16 @@ void bind_reductions(nb::module_& m) {
   bind_plain(m, "all", &all, "Whether every value is true.", "[True, False]");
   bind_plain(m, "count_nonzero", &count_nonzero, "How many values are not zero.", "[2, 1]");
   m.def(
+      "sliding_window_view",
+      [](const ArrayLike& x, const ShapeLike& window, const AxisArgument& axis) {
+        return sliding_window_view(tensor_from(x), shape_from(window), axes_of(axis));
+      },
+      "x"_a, "window_shape"_a, "axis"_a = nb::none(),
+      R"(Every window along the axes, with new last axes that run through each. Nothing is copied.
+
+>>> ts.sum(ts.sliding_window_view([1, 2, 3, 4], 2), -1).tolist()
+[3, 5, 7])");
+  m.def(
       "logsumexp",
       [](const ArrayLike& x, const AxisArgument& axis, bool keepdims) {
         return logsumexp(tensor_from(x), axes_of(axis), {keepdims});

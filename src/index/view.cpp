@@ -31,6 +31,10 @@ Expr fold_edge(const Expr& coordinate, const Expr& extent, Edge edge) {
   if (edge == Edge::wrap) return coordinate % extent;
   // The mirror image of c lies at `mirror - c`.
   const Expr mirror = extent * 2 - (edge == Edge::reflect ? 2 : 1);
+  const Expr mirrored = (edge == Edge::reflect ? 0 : -1) - coordinate;
+  // One bounce needs no remainder, and then folds away for the lanes that cannot be outside.
+  if (coordinate.range().hi <= mirror.range().lo && mirrored.range().hi < extent.range().lo)
+    return min(max(coordinate, mirrored), mirror - coordinate);
   const Expr phase = coordinate % (edge == Edge::reflect ? max(mirror, 1) : extent * 2);
   return min(phase, mirror - phase);
 }

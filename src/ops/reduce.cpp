@@ -186,6 +186,23 @@ Tensor count_nonzero(const Tensor& x, const Axes& axes, const ReduceOptions& opt
   return astype(count, DType::int64);
 }
 
+Tensor sliding_window_view(const Tensor& x, const Shape& window, const Axes& axes) {
+  constexpr std::string_view operation = "sliding_window_view";
+  const int count = axes.list ? length(*axes.list) : x.ndim();
+  if (length(window) != count)
+    fail<ValueError>("{}: window {} must have one extent for each of {} axes", operation, format_list(window),
+                     count);
+  Tensor result(x.node());
+  for (int i = 0; i < count; ++i) {
+    const int axis = axes.list ? normalize_axis(operation, axes.list->at(i), x.ndim()) : i;
+    if (window[i] < 1 || window[i] > result.shape()[axis])
+      fail<ValueError>("{}: window {} does not fit in shape {}", operation, format_list(window),
+                       format_list(x.shape()));
+    result = windows(result, axis, window[i]);
+  }
+  return result;
+}
+
 Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
   const Rows rows("logsumexp", x, axes);
   const Tensor values = as_floats(x);

@@ -31,6 +31,8 @@ class Fuser {
     if (target.gathers()) problem().gather = gather(placement);
     const Coordinates at = group_.anchor ? fuse_around(*group_.anchor) : fuse_map(root, placement);
     problem().input_slots = length(fused_.inputs);
+    for (int i = 0; i < length(problem().siblings); ++i)
+      problem().siblings[i].output.slot = problem().input_slots + 1 + i;
     problem().output = {problem().input_slots, root.dtype, placement.position(at), {}};
     if (!group_.anchor) span_positions();
     if (auto* kernel = std::get_if<schedule::KernelFamily>(&problem().family)) add_outputs_and_grid(*kernel);
@@ -79,6 +81,10 @@ class Fuser {
     for (int axis = 0; axis < length(at); ++axis) problem().loaded.require_below(at[axis], root.shape[axis]);
     problem().source = formula(group_.root, at);
     problem().result = {{Step::Kind::computed, root.dtype, 0, {}}};
+    for (const int sibling : group_.siblings) {
+      problem().siblings.push_back(
+          {formula(sibling, at), {0, entries_[sibling].node->dtype, placement_of(sibling).position(at), {}}});
+    }
     return at;
   }
 
@@ -215,8 +221,8 @@ class Fuser {
     const int node = read.node;
     const graph::Recipe& recipe = entries_[node].recipe;
     const DType dtype = entries_[node].node->dtype;
-    if (node != group_.root && partition_.buffered[node])
-      return add({Step::Kind::load, dtype, add_load(read), {}});
+    const bool is_made_here = node == group_.root || (!group_.anchor && contains(group_.siblings, node));
+    if (!is_made_here && partition_.buffered[node]) return add({Step::Kind::load, dtype, add_load(read), {}});
     if (const auto reduction = std::ranges::find(group_.reductions, node);
         reduction != group_.reductions.end())
       return add({Step::Kind::computed, dtype, static_cast<u64>(reduction - group_.reductions.begin()), {}});

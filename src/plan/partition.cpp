@@ -33,10 +33,19 @@ class Partitioner {
       pass_on(i, users);
     }
     Partition result{{}, cuts_.buffered};
+    Draft* open = nullptr;
     for (auto& [root, draft] : drafts_) {
-      if (!cuts_.is_result[root] && draft.group.siblings.empty())
+      if (!draft.group.siblings.empty()) continue;
+      if (!cuts_.is_result[root]) {
         result.layouts[root] = natural_layout(snapshot_, result, draft.group);
-      result.groups.push_back(std::move(draft.group));
+      } else if (can_share_a_map(result, draft.group)) {
+        if (open != nullptr) share_a_map(*open, draft);
+        // A result that no kernel reads can wait for the next.
+        open = users[root] == nobody ? &draft : nullptr;
+      }
+    }
+    for (auto& [root, draft] : drafts_) {
+      if (!draft.merged) result.groups.push_back(std::move(draft.group));
     }
     return result;
   }
@@ -45,6 +54,8 @@ class Partitioner {
   struct Draft {
     Group group;
     Footprint footprint;
+    /// A later group has taken it over.
+    bool merged = false;
   };
 
   template <class Recipe>
@@ -131,6 +142,32 @@ class Partitioner {
     }
     std::ranges::sort(siblings);
     return siblings;
+  }
+
+  /// A view may need no kernel at all, and a map that turns its input needs one to itself.
+  [[nodiscard]] bool can_share_a_map(const Partition& partition, const Group& group) const {
+    return snapshot_.roots.size() > 1 && !target_.gathers() && !group.anchor &&
+           size_of_node(group.root) > 0 && cuts_.footprint(group.root).steps.size() > 1 &&
+           natural_layout(snapshot_, partition, group) == Layout();
+  }
+
+  /// Results of one shape that read the same data read it once, and share their common work.
+  void share_a_map(Draft& earlier, Draft& later) const {
+    const int root = later.group.root;
+    Footprint both = earlier.footprint;
+    both.add(later.footprint);
+    const bool shares = std::ranges::any_of(earlier.footprint.buffers, [&](int buffer) {
+      return size_of_node(buffer) >= size_of_node(root) && contains(later.footprint.buffers, buffer);
+    });
+    if (!shares || entries_[earlier.group.root].node->shape != entries_[root].node->shape ||
+        length(both.steps) > most_map_steps ||
+        length(both.buffers) + length(earlier.group.siblings) >= cuts_.most_buffers(root)) {
+      return;
+    }
+    later.group.siblings = earlier.group.siblings;
+    later.group.siblings.push_back(earlier.group.root);
+    later.footprint = std::move(both);
+    earlier.merged = true;
   }
 
   /// Moves an anchor into the kernel of its only user.

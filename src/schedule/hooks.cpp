@@ -109,8 +109,7 @@ void Hooks::store_reduced(const Points& points, const std::vector<Values>& compu
   std::vector<std::pair<const Access*, Values>> results{
       {&problem_.output, run(problem_.result, stored, computed)}};
   for (const Sibling& sibling : problem_.siblings)
-    results.emplace_back(&sibling.output,
-                         run(sibling.result, restrict_to(problem_.loaded, stored), computed));
+    results.emplace_back(&sibling.output, evaluate(sibling.result, points, {}));
   for (const auto& [output, values] : results) {
     const int number = output->slot - problem_.input_slots;
     const std::string name = number == 0 ? "output" : fmt::format("output{}", number);

@@ -115,7 +115,7 @@ struct RoutineFamily {
   DType dtype = DType::float32;
 };
 
-/// Another result of a map, or of reductions, at the same coordinates.
+/// Another result of a map, at the same coordinates.
 struct Sibling {
   Formula result;
   Access output;

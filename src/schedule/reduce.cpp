@@ -275,11 +275,27 @@ class Pass {
   std::vector<Values> known_;
 };
 
+/// Whether one step along the second axis moves the access less far than the first axis reaches.
+bool overlaps(const Problem& problem, const Access& access) {
+  if (access.order.size() < 2) return false;
+  Coordinates step(problem.rank());
+  step[access.order[1]] = 1;
+  const Expr stride =
+      access.position.substitute(step) - access.position.substitute(Coordinates(problem.rank()));
+  return stride.range().lo > 0 && stride.range().hi <= problem.limits()[access.order[0]] / 2;
+}
+
 ReduceBox box_of(const Problem& problem, const ReduceFamily& family) {
   const Access& lead = leading_access(problem, family);
   ReduceBox box{problem.extents, std::vector<bool>(problem.rank()), completed(lead.order, problem.rank()),
                 problem.small ? Shape(problem.rank(), 1) : vector_block(problem, lead), size_of(lead.dtype)};
   for (const int axis : family.axes) box.reduced[axis] = true;
+  // Neighbouring windows overlap, so an invocation that takes several of them loads little more than for one.
+  if (!problem.small && overlaps(problem, lead) && box.reduced[box.order[0]] && !box.reduced[box.order[1]]) {
+    std::swap(box.order[0], box.order[1]);
+    box.block = Shape(problem.rank(), 1);
+    box.block[box.order[0]] = 4;
+  }
   const int first = box.order.front();
   // Narrow elements are read a word at a time even where rows are not aligned.
   if (!problem.small && element_count(box.block) == 1 && lead.dense_axes > 0 && box.element_bytes < 4 &&
@@ -307,7 +323,7 @@ Schedule schedule_reduce(const Problem& problem, const ReduceFamily& reduce, con
   Schedule schedule;
   std::vector<Partials> levels;
   for (ReduceBox box = box_of(problem, reduce);; box = levels.back().box) {
-    const int slot = problem.input_slots + 1 + length(problem.siblings) + length(levels);
+    const int slot = problem.input_slots + 1 + length(levels);
     Pass::Written written = first_that_fits([&](i64 shrink) {
       return Pass(problem, reduce, box, levels.empty() ? nullptr : &levels.back(), target, shrink)
           .write(slot);

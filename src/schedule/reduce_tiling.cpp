@@ -17,6 +17,7 @@ constexpr i64 column_run_bytes = 512;
 constexpr i64 revisited_run_bytes = 64;
 // Enough to fill a large GPU several times over, so that the last ones hardly matter.
 constexpr i64 wanted_groups = 4096;
+constexpr i64 filling_threads = 1048576;
 // A workgroup that shares a row does at least so many tiles, which keeps the partial states few.
 constexpr i64 fewest_shared_turns = 4;
 // Bounds the rounding errors of a running sum, and stays within any driver's loop budget.
@@ -39,8 +40,10 @@ class Tiler {
 
   ReduceTiling run() {
     coalesce();
-    // Columns that are short are best left to one invocation each.
-    const bool alone = !box_.reduced[box_.order.front()] && fits_unrolled(left(true));
+    // Columns that are short, or so many that they fill the GPU, are best left to one invocation each.
+    const bool many =
+        !box_.revisits && left(false) * threads() >= filling_threads && left(true) <= unrolled_ * most_turns;
+    const bool alone = !box_.reduced[box_.order.front()] && (many || fits_unrolled(left(true)));
     while (!alone && left(true) > unrolled_ && threads() < most_ && double_threads(true)) {
     }
     while (threads() < usual_ && double_threads(false)) {

@@ -47,9 +47,31 @@ TEST_F(Partition, AnEpilogueThatNeedsAnElementTwiceRunsAfterwards) {
 
 TEST_F(Partition, AScanWithSeveralUsersRunsOnce) {
   const Tensor scanned = cumsum(x, 1);
-  EXPECT_THAT(kernels({scanned + 1, scanned * 2}), ElementsAre("scan", "map", "map"));
+  EXPECT_THAT(kernels({scanned + 1, scanned * 2}), ElementsAre("scan", "map"));
   EXPECT_THAT(kernels({scanned, scanned * 2}), ElementsAre("scan", "map"));
   EXPECT_THAT(kernels({cumsum(x, 0) + scanned}), ElementsAre("scan", "scan"));
+}
+
+TEST_F(Partition, WorkThatSeveralKernelsNeedStaysWithItsAnchor) {
+  const Tensor y = relu(cumsum(x, 1) + x);
+  const plan::Program program = paper.plan({cumsum(y, 0), cummax(y, 0)});
+  EXPECT_THAT(program.launches.front().operations, testing::Contains("maximum"));
+  EXPECT_EQ(program.launches.size(), 3);
+}
+
+TEST_F(Partition, ResultsOfOneShapeShareAMap) {
+  const Tensor both = exp(x);
+  EXPECT_THAT(kernels({both + 1, both * 2, x > 0}), ElementsAre("map"));
+  EXPECT_THAT(kernels({x + 1, permute_dims(x, {1, 0}) + 1}), ElementsAre("map", "map"));
+}
+
+TEST(PartitionLayouts, AnIntermediateKeepsTheOrderThatItComesIn) {
+  PaperDevice paper;
+  Tensor y = permute_dims(paper.input({512, 1024}), {1, 0});
+  for (int i = 0; i < 150; ++i) y = y * y;
+  const plan::Program program = paper.plan({permute_dims(y, {1, 0})});
+  ASSERT_EQ(program.launches.size(), 2);
+  for (const plan::Launch& launch : program.launches) EXPECT_EQ(launch.stage->kernel->name, "map");
 }
 
 TEST_F(Partition, AChainOf100000StepsIsCutIntoFewKindsOfKernel) {

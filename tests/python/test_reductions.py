@@ -204,3 +204,31 @@ def test_a_short_sum_is_part_of_the_kernel_around_it():
 def test_results_are_used_in_the_rows_that_they_belong_to(program, mode):
     a = random_array(np.random.default_rng(0), (40, 40), ts.float32)
     assert_same(run(mode, lambda x: program(ts, x), a), program(np, a))
+
+
+@both_modes
+@pytest.mark.parametrize(
+    ("shape", "window", "axis"), [((9000,), 32, 0), ((70, 90), (3, 5), None), ((50, 200), 7, 0)]
+)
+def test_rolling_statistics(shape, window, axis, mode):
+    a = random_array(np.random.default_rng(0), shape, ts.float32)
+    inner = tuple(range(len(shape), len(shape) + np.size(window)))
+    result = run(mode, lambda x: ts.var(ts.sliding_window_view(x, window, axis), inner), a)
+    np.testing.assert_allclose(
+        result, np.lib.stride_tricks.sliding_window_view(a, window, axis).var(inner), 1e-5
+    )
+    with pytest.raises(ValueError, match=r"window \[4\] does not fit in shape \[3\]"):
+        ts.sliding_window_view(iota(3), 4)
+
+
+@both_modes
+def test_results_that_share_a_kernel_keep_their_own_values(mode):
+    def program(xp, x):
+        shared = x * x
+        return shared + 1, shared > 9, xp.flip(x, 1) - shared, x[::-1] * 2, xp.sum(shared, 0)
+
+    a = random_array(np.random.default_rng(0), (70, 333), ts.float32)
+    results = run(mode, lambda x: program(ts, x), a)
+    ts.eval(*results)
+    for result, expected in zip(results, program(np, a), strict=True):
+        assert_same(result, expected)
