@@ -20,7 +20,7 @@ target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_precompile_headers(_core PRIVATE src/bindings.h)
 
 nanobind_add_stub(tensel_stubs MODULE tensel._core RECURSIVE PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
-  OUTPUT ${package}/_core/__init__.pyi ${package}/_core/image.pyi DEPENDS _core
+  OUTPUT ${package}/_core/__init__.pyi ${package}/_core/image.pyi ${package}/_core/nn.pyi DEPENDS _core
   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt)
 
 install(TARGETS _core LIBRARY DESTINATION tensel COMPONENT python EXCLUDE_FROM_ALL)

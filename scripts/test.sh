@@ -29,6 +29,15 @@ run_pytest() { "$python" -m pytest -q --numprocesses auto --maxprocesses 8 --dis
 
 step "Python tests"
 run_pytest "$@"
+# Debian's Mesa and SPIRV-Tools are older than cooperative matrices.
+if command -v micromamba >/dev/null; then
+  step "Tests of cooperative matrices, on conda-forge's Mesa"
+  mesa=$root/build/mesa
+  if [[ ! -x $mesa/bin/spirv-val ]]; then micromamba create -qy -p "$mesa" -c conda-forge mesa-lavapipe spirv-tools; fi
+  TENSEL_TEST_SPIRV_VAL=$mesa/bin/spirv-val "$(find build -name tensel_tests -type f)" --gtest_filter='Contract.*'
+  VK_ICD_FILENAMES=$(echo "$mesa"/share/vulkan/icd.d/lvp_icd*.json) TENSEL_DEVICE=vulkan TENSEL_VALIDATE=0 TENSEL_TEST_MATRICES=1 \
+    run_pytest tests/python/test_{matmul,conv,attention}.py
+fi
 step "Python tests on OpenGL ES, with only what WebGL2 has"
 # Status 5 says that the arguments chose no such test.
 TENSEL_DEVICE=gles TENSEL_MINIMAL=1 MESA_GLES_VERSION_OVERRIDE=3.0 run_pytest -m "not once" "$@" || (($? == 5))

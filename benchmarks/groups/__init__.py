@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness import Bench, Case, Row, Target
 
-from . import blur, cumsum, fused, gles, images, kernels, latency, permute, programs, reduce, transfer
+from . import blur, contract, cumsum, fused, gles, images, kernels, latency, permute, programs, reduce, transfer
 
 
 class Group(Protocol):
@@ -23,6 +23,7 @@ GROUPS: dict[str, Group] = {
     "programs": programs,
     "blur": blur,
     "images": images,
+    "contract": contract,
     "kernels": kernels,
     "latency": latency,
     "transfer": transfer,

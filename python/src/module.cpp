@@ -12,6 +12,8 @@ void bind_elementwise(nb::module_& m);
 void bind_scans(nb::module_& m);
 void bind_reductions(nb::module_& m);
 void bind_image(nb::module_& m);
+void bind_matmul(nb::module_& m);
+void bind_nn(nb::module_& m);
 void bind_io(nb::module_& m);
 void bind_compile(nb::module_& m);
 void bind_inspect(nb::module_& m);
@@ -51,6 +53,7 @@ NB_MODULE(_core, m) {
   nb::exception<tensel::DeviceError>(m, "DeviceError", PyExc_RuntimeError).doc() =
       "There is no usable driver, or the driver failed.";
   nb::module_ image = m.def_submodule("image", "Operations on images.");
+  nb::module_ nn = m.def_submodule("nn", "Layers of neural networks.");
 
   // A class comes before the functions whose signatures name it.
   bind_devices(m);
@@ -62,6 +65,8 @@ NB_MODULE(_core, m) {
   bind_scans(m);
   bind_reductions(m);
   bind_image(image);
+  bind_matmul(m);
+  bind_nn(nn);
   bind_io(m);
   bind_compile(m);
   bind_inspect(m);

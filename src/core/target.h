@@ -18,10 +18,18 @@ struct Target {
   i64 loop_budget = 0;
   /// Where kernels are fragment shaders, the 16-byte texels in a row of a buffer's texture; otherwise 0.
   i64 texture_width = 0;
+  /// Processors that each run whole workgroups. Only a guess where the driver does not tell.
+  i64 cores = 16;
+  /// The side of the square float16 matrices that a subgroup multiplies into float32; 0 if it cannot.
+  i64 matrix_size = 0;
+  /// The invocations that hold one such matrix.
+  i64 subgroup_size = 0;
 
   /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed.
   bool compact = false;
 
+  /// Workgroup memory can be accessed 16 bytes at a time.
+  bool shared_vectors = false;
   bool storage8 = false;
   bool storage16 = false;
   bool int64 = false;

@@ -78,6 +78,13 @@ constexpr std::array table = std::to_array<OpInfo>({
     {Op::shared_atomic_add, "shared_atomic_add", 2, words, writes},
     {Op::shared_atomic_min, "shared_atomic_min", 2, words, writes},
     {Op::barrier, "barrier", 0, leaf, writes},
+    {Op::shared_load_vector, "shared_load_vector", 1, words, reads},
+    {Op::shared_store_vector, "shared_store_vector", 5, words, writes},
+    {Op::subgroup_id, "subgroup_id", 0, leaf},
+    {Op::matrix_zero, "matrix_zero", 0, matrices},
+    {Op::matrix_load, "matrix_load", 1, matrices, reads},
+    {Op::matrix_multiply_add, "matrix_multiply_add", 3, matrices},
+    {Op::matrix_store, "matrix_store", 2, matrices, writes},
     {Op::append, "append", 2, words},
     {Op::read, "read", 1, leaf},
     {Op::write, "write", 2, leaf, writes},
@@ -95,7 +102,7 @@ static_assert(table.back().op == Op::finish && std::all_of(table.begin(), table.
               }));
 
 std::string to_string(const Kernel& kernel, const Instruction& instruction, Id id) {
-  constexpr std::array type_names{"", "bool", "u32", "u64", "f32", "f64"};
+  constexpr std::array type_names{"", "bool", "u32", "u64", "f32", "f64", "left", "right", "sum"};
   std::string text;
   if (instruction.type != Type::none) {
     text = fmt::format("%{}: {} = ", id, type_names.at(static_cast<std::size_t>(instruction.type)));
@@ -116,6 +123,10 @@ std::string to_string(const Kernel& kernel, const Instruction& instruction, Id i
 const OpInfo& info(Op op) { return table.at(static_cast<std::size_t>(op)); }
 
 bool accesses_buffer(Op op) { return op >= Op::load && op <= Op::atomic_or && op != Op::word; }
+
+bool uses_matrices(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.code, is_matrix, &Instruction::type);
+}
 
 Digest digest_of(const Kernel& kernel) {
   Digester digester;

@@ -13,8 +13,10 @@
 namespace tensel::ir {
 
 /// Integers have no sign of their own: the operation says how to read them.
-enum class Type : std::uint8_t { none, boolean, u32, u64, f32, f64 };
+/// A subgroup holds a matrix together: the two factors are float16, and their sum is float32.
+enum class Type : std::uint8_t { none, boolean, u32, u64, f32, f64, left_matrix, right_matrix, sum_matrix };
 
+constexpr bool is_matrix(Type type) { return type >= Type::left_matrix; }
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
 constexpr int bits_of(Type type) { return type == Type::u64 || type == Type::f64 ? 64 : 32; }
@@ -109,6 +111,18 @@ enum class Op : std::uint8_t {
   shared_atomic_add,
   shared_atomic_min,
   barrier,
+  // Only for a target with `shared_vectors`. The index counts 16 bytes, and a load is read through `word`.
+  shared_load_vector,
+  shared_store_vector,
+
+  // Only for a target with a `matrix_size`. A whole subgroup runs each with the same operands. A matrix lies
+  // in
+  // workgroup memory, at an index that counts 16 bytes, as the immediate's `MatrixLayout` says.
+  subgroup_id,
+  matrix_zero,
+  matrix_load,
+  matrix_multiply_add,
+  matrix_store,
 
   // Only in a lifted body, whose schedule replaces them. `append` adds a coordinate to a list, which starts
   // as
@@ -149,6 +163,7 @@ enum class Signature : std::uint8_t {
   words,
   local,
   condition,
+  matrices,
 };
 
 struct OpInfo {
@@ -172,6 +187,17 @@ struct BufferAccess {
   [[nodiscard]] u64 encode() const { return static_cast<u64>(buffer) << 8 | static_cast<u64>(bytes); }
   static BufferAccess decode(u64 immediate) {
     return {static_cast<int>(immediate >> 8), static_cast<int>(immediate & 0xff)};
+  }
+};
+
+struct MatrixLayout {
+  /// From one row to the next, or one column to the next, in units of 16 bytes.
+  i64 stride = 0;
+  bool column_major = false;
+
+  [[nodiscard]] u64 encode() const { return static_cast<u64>(stride) << 1 | (column_major ? 1 : 0); }
+  static MatrixLayout decode(u64 immediate) {
+    return {static_cast<i64>(immediate >> 1), (immediate & 1) != 0};
   }
 };
 
@@ -203,6 +229,7 @@ struct Kernel {
 };
 
 bool accesses_buffer(Op op);
+bool uses_matrices(const Kernel& kernel);
 Digest digest_of(const Kernel& kernel);
 
 /// The kernel as indented text, with the instruction `marked` underlined.

@@ -53,7 +53,8 @@ class Validator {
     for (const Id operand : instruction.operands()) {
       require(operand >= 0 && operand < id_ && visible_[operand], "an operand is not in scope");
       const Instruction& source = kernel_.code[operand];
-      const bool is_vector = source.op == Op::load && source.access().bytes > 4;
+      const bool is_vector =
+          (source.op == Op::load && source.access().bytes > 4) || source.op == Op::shared_load_vector;
       require(is_vector == (instruction.op == Op::word),
               "a wide load is read through `word`, and only it is");
       const bool wants_local =
@@ -80,13 +81,21 @@ class Validator {
       case Signature::floats: return all_are(type) && is_float(type);
       case Signature::shift: return is_integer(type) && type_of(0) == type && type_of(1) == Type::u32;
       case Signature::comparison:
-        return type == Type::boolean && all_are(type_of(0)) && type_of(0) > Type::boolean;
+        return type == Type::boolean && all_are(type_of(0)) &&
+               (is_integer(type_of(0)) || is_float(type_of(0)));
       case Signature::selection:
         return type_of(0) == Type::boolean && type_of(1) == type && type_of(2) == type;
       case Signature::conversion: return all_are(type_of(0)) && converts(instruction.op, type_of(0), type);
       case Signature::words: return all_are(Type::u32) && (type == Type::u32 || type == Type::none);
       case Signature::local: return all_are(type_of(0)) && (type == type_of(0) || instruction.op == Op::set);
       case Signature::condition: return all_are(Type::boolean);
+      case Signature::matrices:
+        if (instruction.op == Op::matrix_load) return all_are(Type::u32) && is_matrix(type);
+        if (instruction.op == Op::matrix_store)
+          return type_of(0) == Type::u32 && type_of(1) == Type::sum_matrix;
+        return type == Type::sum_matrix &&
+               (instruction.op == Op::matrix_zero ||
+                (type_of(0) == Type::left_matrix && type_of(1) == Type::right_matrix && type_of(2) == type));
     }
     unreachable();
   }
@@ -96,7 +105,8 @@ class Validator {
       require(instruction.immediate < static_cast<u64>(kernel_.parameter_words),
               "there is no such parameter");
     }
-    if (instruction.op >= Op::shared_load && instruction.op <= Op::shared_atomic_min) {
+    if (instruction.op >= Op::shared_load && instruction.op <= Op::matrix_store &&
+        info(instruction.op).operands > 0) {
       require(kernel_.shared_words > 0, "the kernel has no workgroup memory");
     }
     if (!accesses_buffer(instruction.op)) return;

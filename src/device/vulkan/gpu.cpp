@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "device/settings.h"
+#include "emit/spirv/emit.h"
+
 namespace tensel::device::vulkan {
 namespace {
 
@@ -11,6 +14,31 @@ namespace {
 int merit(const VkQueueFamilyProperties& family) {
   if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
   return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0 && family.timestampValidBits > 0 ? 2 : 1;
+}
+
+/// The side of the largest square float16 matrices, up to 16, that a subgroup multiplies into float32, or 0.
+i64 matrix_size_of(const PhysicalDevice& physical, const Features& features) {
+  const bool usable = features.matrices.cooperativeMatrix != 0 &&
+                      features.memory_model.vulkanMemoryModel != 0 &&
+                      features.subgroup_control.computeFullSubgroups != 0 && features.half.shaderFloat16 != 0;
+  if (!usable) return 0;
+  const auto query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
+      vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+  u32 count = 0;
+  query(physical.handle, &count, nullptr);
+  std::vector<VkCooperativeMatrixPropertiesKHR> kinds(
+      count, {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  query(physical.handle, &count, kinds.data());
+  i64 size = 0;
+  for (const VkCooperativeMatrixPropertiesKHR& kind : kinds) {
+    if (kind.scope == VK_SCOPE_SUBGROUP_KHR && kind.saturatingAccumulation == 0 &&
+        kind.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && kind.BType == kind.AType &&
+        kind.CType == VK_COMPONENT_TYPE_FLOAT32_KHR && kind.ResultType == kind.CType &&
+        kind.NSize == kind.MSize && kind.KSize == kind.MSize && (kind.MSize == 8 || kind.MSize == 16)) {
+      size = std::max<i64>(size, kind.MSize);
+    }
+  }
+  return size;
 }
 
 Target target_of(const PhysicalDevice& physical) {
@@ -44,6 +72,13 @@ Target target_of(const PhysicalDevice& physical) {
                          floats.shaderSignedZeroInfNanPreserveFloat16 != 0 &&
                          floats.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL &&
                          floats.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  target.shared_vectors = true;
+  if (const u32 cores =
+          std::max(features.nvidia_cores.shaderSMCount, features.amd_cores.activeComputeUnitCount))
+    target.cores = cores;
+  target.subgroup_size = features.subgroups.subgroupSize;
+  // Narrow stores by atomics would need more of the memory model that matrices bring with them.
+  if (target.storage8 && target.storage16) target.matrix_size = matrix_size_of(physical, features);
   return target;
 }
 
@@ -67,6 +102,9 @@ Features::Features(const PhysicalDevice& physical) {
   link(maintenance4, VK_KHR_MAINTENANCE_4_EXTENSION_NAME);
   link(zeroed_memory, VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME);
   link(robustness, VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME);
+  link(memory_model, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME);
+  link(subgroup_control, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
+  link(matrices, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
   vkGetPhysicalDeviceFeatures2(physical.handle, &core);
 
   VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
@@ -74,6 +112,8 @@ Features::Features(const PhysicalDevice& physical) {
   link(memory);
   link(subgroups);
   link(floats, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+  link(nvidia_cores, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME);
+  link(amd_cores, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME);
   vkGetPhysicalDeviceProperties2(physical.handle, &properties);
 }
 
@@ -95,8 +135,16 @@ std::optional<PhysicalDevice> PhysicalDevice::describe(VkPhysicalDevice handle) 
         VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME, VK_EXT_SCALAR_BLOCK_LAYOUT_EXTENSION_NAME,
         VK_KHR_SHADER_SUBGROUP_EXTENDED_TYPES_EXTENSION_NAME, VK_KHR_MAINTENANCE_4_EXTENSION_NAME,
         VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME,
-        VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME}) {
+        VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME,
+        VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
+        VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME,
+        VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME}) {
     if (has_extension(offered, name)) physical.extensions.push_back(name);
+  }
+  // Validators that are older than the extension would refuse every use of it.
+  if (has_extension(offered, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) &&
+      (!settings().validate || spirv::tools_know_matrices())) {
+    physical.extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
   }
   physical.target = target_of(physical);
   return physical;
@@ -106,6 +154,7 @@ Gpu::Gpu(PhysicalDevice physical_device) : physical(std::move(physical_device)) 
   Features features(physical);
   // It would check every access, and Tensel's own are in range.
   features.core.features.robustBufferAccess = VK_FALSE;
+  features.matrices.cooperativeMatrixRobustBufferAccess = VK_FALSE;
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue_info{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                            .queueFamilyIndex = physical.queue_family,

@@ -28,7 +28,7 @@ Owned<VkPipelineLayout> make_pipeline_layout(const Gpu& gpu, std::span<const VkD
 
 Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<const u32> code,
                                  const char* entry_point, const Digest& digest, VkPipelineLayout layout,
-                                 const void* extra) {
+                                 const void* extra, VkPipelineShaderStageCreateFlags flags) {
   const VkPhysicalDeviceProperties& properties = gpu.physical.properties;
   Digester key;
   key << digest << properties.vendorID << properties.deviceID << properties.driverVersion
@@ -49,6 +49,7 @@ Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<cons
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .pNext = extra,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .flags = flags,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = *module,
                 .pName = entry_point},
@@ -87,7 +88,9 @@ KernelPipeline::KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::Valid
   set_layout = make_set_layout(gpu, bindings);
   layout = make_pipeline_layout(gpu, std::span(&*set_layout, 1),
                                 spills ? 0 : 4 * round_up(kernel->parameter_words, 4));
-  pipeline = build_pipeline(gpu, cache, code, "main", digest, *layout);
+  pipeline =
+      build_pipeline(gpu, cache, code, "main", digest, *layout, nullptr,
+                     uses_matrices(*kernel) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0);
 }
 
 }  // namespace tensel::device::vulkan

@@ -15,7 +15,7 @@ Owned<VkPipelineLayout> make_pipeline_layout(const Gpu& gpu, std::span<const VkD
 /// `extra` extends the pipeline's description, and `digest` covers that and the code.
 Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<const u32> code,
                                  const char* entry_point, const Digest& digest, VkPipelineLayout layout,
-                                 const void* extra = nullptr);
+                                 const void* extra = nullptr, VkPipelineShaderStageCreateFlags flags = 0);
 
 struct KernelPipeline final : Pipeline {
   KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::ValidKernel& kernel, const Target& target);

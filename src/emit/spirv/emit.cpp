@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "emit/spirv/module.h"
+#include "emit/spirv/workgroup.h"
 #include "ir/passes.h"
 
 namespace tensel::spirv {
@@ -110,6 +111,7 @@ class Printer {
 
   u32 type_of(Type type) {
     if (type == Type::boolean) return module_.type(spv::OpTypeBool);
+    if (is_matrix(type)) return workgroup_.matrix_type(type);
     if (type == Type::u64) {
       expect(target_.int64, "a pass has split 64-bit integers into words");
       module_.require(spv::CapabilityInt64);
@@ -130,7 +132,8 @@ class Printer {
 
   void print_preamble(u32 main) {
     module_.add(Module::preamble, spv::OpExtInstImport, with_string({glsl_}, "GLSL.std.450"));
-    module_.add(Module::preamble, spv::OpMemoryModel, {spv::AddressingModelLogical, spv::MemoryModelGLSL450});
+    module_.add(Module::preamble, spv::OpMemoryModel,
+                {spv::AddressingModelLogical, workgroup_.memory_model()});
     Words entry = with_string({spv::ExecutionModelGLCompute, main}, "main");
     for (const auto& [built_in, variable] : built_ins_) entry.push_back(variable);
     module_.add(Module::preamble, spv::OpEntryPoint, entry);
@@ -214,15 +217,6 @@ class Printer {
     }
     return compute(spv::OpAccessChain, module_.pointer(spv::StorageClassStorageBuffer, unit),
                    {variable, number(0), index});
-  }
-
-  u32 shared_pointer(u32 index) {
-    if (shared_ == 0) {
-      const u32 array = module_.type(spv::OpTypeArray, {words(1), number(kernel_.shared_words)});
-      shared_ = module_.variable(spv::StorageClassWorkgroup, array, "shared");
-    }
-    return compute(spv::OpAccessChain, module_.pointer(spv::StorageClassWorkgroup, words(1)),
-                   {shared_, index});
   }
 
   u32 print(const ir::Instruction& instruction) {
@@ -353,20 +347,14 @@ class Printer {
       case Op::atomic_max: return update(spv::OpAtomicUMax, pointer, spv::ScopeDevice);
       case Op::atomic_and: return update(spv::OpAtomicAnd, pointer, spv::ScopeDevice);
       case Op::atomic_or: return update(spv::OpAtomicOr, pointer, spv::ScopeDevice);
-      case Op::shared_load: return compute(spv::OpLoad, words(1), {shared_pointer(operands[0])});
-      case Op::shared_store: add(spv::OpStore, {shared_pointer(operands[0]), operands[1]}); return 0;
       case Op::shared_atomic_add:
-        return update(spv::OpAtomicIAdd, shared_pointer(operands[0]), spv::ScopeWorkgroup);
+        return update(spv::OpAtomicIAdd, workgroup_.word_pointer(operands[0]), spv::ScopeWorkgroup);
       case Op::shared_atomic_min:
-        return update(spv::OpAtomicUMin, shared_pointer(operands[0]), spv::ScopeWorkgroup);
-      case Op::barrier: {
-        const u32 semantics =
-            spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask;
-        add(spv::OpControlBarrier,
-            {number(spv::ScopeWorkgroup), number(spv::ScopeWorkgroup), number(semantics)});
-        return 0;
-      }
-      default: unreachable();
+        return update(spv::OpAtomicUMin, workgroup_.word_pointer(operands[0]), spv::ScopeWorkgroup);
+      case Op::subgroup_id:
+        module_.require(spv::CapabilityGroupNonUniform);
+        return read_built_in(spv::BuiltInSubgroupId, words(1), "subgroup_id");
+      default: return workgroup_.print(instruction, operands);
     }
   }
 
@@ -423,7 +411,7 @@ class Printer {
   Module module_;
   u32 glsl_ = module_.fresh_id();
   u32 parameters_ = 0;
-  u32 shared_ = 0;
+  Workgroup workgroup_{module_, kernel_, target_};
   std::map<spv::BuiltIn, u32> built_ins_;
   std::map<u64, u32> buffers_;
   std::set<u32> blocks_;

@@ -18,6 +18,8 @@ inline bool parameters_spill(const ir::Kernel& kernel, const Target& target) {
   return i64{4} * kernel.parameter_words > target.push_constant_bytes;
 }
 
+/// Whether the SPIRV-Tools of this build can validate and print cooperative matrices, as from 2023.4.
+bool tools_know_matrices();
 /// The official validator's complaint about a module for Vulkan 1.1, or nothing.
 std::string find_fault(std::span<const u32> module);
 std::string disassemble(std::span<const u32> module);

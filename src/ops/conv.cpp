@@ -1,0 +1,116 @@
+// Convolutions. Their nodes are channels-last, under views that give the usual order.
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.h"
+#include "ops/contract.h"
+#include "ops/sliding.h"
+#include "tensel/ops.h"
+
+namespace tensel::nn {
+namespace {
+
+Tensor move_axis(const Tensor& x, int from, int to) {
+  std::vector<int> axes(x.ndim());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + to, from);
+  return permute_dims(x, axes);
+}
+
+std::vector<Window> windows_for(std::string_view operation, const Tensor& x, const Tensor& weights,
+                                const ConvOptions& options) {
+  if (weights.ndim() != spatial_axes(operation, x) + 2) {
+    fail<ValueError>("{}: weights of shape {} do not have the rank of the input, {}", operation,
+                     format_list(weights.shape()), format_list(x.shape()));
+  }
+  if (options.groups < 1 || weights.shape()[0] % options.groups != 0) {
+    fail<ValueError>("{}: weights of shape {} do not divide into {} groups", operation,
+                     format_list(weights.shape()), options.groups);
+  }
+  return make_windows(operation, {weights.shape().begin() + 2, weights.shape().end()}, options.stride,
+                      options.padding, options.dilation);
+}
+
+/// `weights` are [outputs, channels / groups, window...].
+Tensor convolve(std::string_view operation, const Tensor& x, const Tensor& weights,
+                const std::optional<Tensor>& bias, const std::vector<Window>& windows, i64 groups) {
+  const i64 outputs = weights.shape()[0];
+  if (bias && bias->shape() != Shape{outputs}) {
+    fail<ValueError>("{}: the bias has shape {}, but there are {} outputs", operation,
+                     format_list(bias->shape()), outputs);
+  }
+  Shape shape{x.shape()[0]};
+  for (int i = 0; i < length(windows); ++i)
+    shape.push_back(count_windows(operation, windows[i], x.shape()[2 + i]));
+  shape.push_back(outputs);
+  schedule::contract::Contraction form{0, windows, {}};
+  if (groups > 1) form.groups = {outputs / groups, weights.shape()[1]};
+  const int last = x.ndim() - 1;
+  std::vector<Tensor> operands{move_axis(x, 1, last), move_axis(weights, 1, last)};
+  if (bias) operands.push_back(*bias);
+  return move_axis(contract(form, operands, shape), last, 1);
+}
+
+/// A transposed convolution's weights, as those of the convolution over the spread input that equals it.
+Tensor turned(const Tensor& weights, i64 groups) {
+  Shape shape = weights.shape();
+  shape[0] /= groups;
+  shape.insert(shape.begin(), groups);
+  const Tensor swapped = move_axis(reshape(weights, shape), 2, 1);
+  shape.erase(shape.begin());
+  shape[0] = groups * std::exchange(shape[1], shape[0]);
+  std::vector<int> taps(weights.ndim() - 2);
+  std::iota(taps.begin(), taps.end(), 2);
+  return flip(reshape(swapped, shape), taps);
+}
+
+}  // namespace
+
+Tensor conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias,
+            const ConvOptions& options) {
+  const std::vector<Window> windows = windows_for("conv", x, weights, options);
+  if (x.shape()[1] % options.groups != 0 || x.shape()[1] / options.groups != weights.shape()[1]) {
+    fail<ValueError>(
+        "conv: the input of shape {} has {} channels, but weights of shape {} take {} in each of {} groups",
+        format_list(x.shape()), x.shape()[1], format_list(weights.shape()), weights.shape()[1],
+        options.groups);
+  }
+  return convolve("conv", x, weights, bias, windows, options.groups);
+}
+
+Tensor conv_transpose(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias,
+                      const ConvOptions& options, const PerAxis& output_padding) {
+  constexpr std::string_view name = "conv_transpose";
+  std::vector<Window> windows = windows_for(name, x, weights, options);
+  if (x.shape()[1] != weights.shape()[0]) {
+    fail<ValueError>("{}: the input of shape {} has {} channels, but weights of shape {} take {}", name,
+                     format_list(x.shape()), x.shape()[1], format_list(weights.shape()), weights.shape()[0]);
+  }
+  const Shape longer = per_axis(name, "output_padding", output_padding, length(windows), 0, 0);
+  for (int i = 0; i < length(windows); ++i) {
+    Window& window = windows[i];
+    std::swap(window.stride, window.spread);
+    window.before = span_of(window) - 1 - window.before;
+    window.after = span_of(window) - 1 - window.after + longer[i];
+  }
+  return convolve(name, x, turned(weights, options.groups), bias, windows, options.groups);
+}
+
+Tensor pack_weights(const Tensor& weights, bool transposed) {
+  const int axes = spatial_axes("pack_weights", weights);
+  if (weights.size() == 0) return copy(weights);
+  const int outputs = transposed ? 1 : 0;
+  const int channels = 1 - outputs;
+  // Fastest first. Where the channels fill no vectors, as in a depthwise layer, the outputs are read in
+  // vectors.
+  std::vector<int> order{channels};
+  for (int axis = axes + 1; axis >= 2; --axis) order.push_back(axis);
+  order.insert(weights.shape()[channels] % 8 == 0 ? order.end() : order.begin(), outputs);
+  Shape strides(order.size());
+  i64 stride = 1;
+  for (const int axis : order) strides[axis] = std::exchange(stride, stride * weights.shape()[axis]);
+  return to_layout(weights, Layout::strided(strides));
+}
+
+}  // namespace tensel::nn

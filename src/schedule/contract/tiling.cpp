@@ -1,0 +1,149 @@
+// A model of a tiled product's time, in a core's cycles, and the search for its least.
+#include "schedule/contract/tiling.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+
+namespace tensel::schedule::contract {
+namespace {
+
+// What one core has, on most GPUs.
+constexpr i64 core_registers = 65536;
+constexpr i64 core_threads = 1536;
+// Longer loop bodies gain nothing, and take long to compile.
+constexpr i64 most_unrolled_products = 1024;
+constexpr i64 most_fetched_registers = 64;
+
+class Model {
+ public:
+  Model(const Sizes& sizes, const Worker& worker, const Target& target)
+      : sizes_(sizes), worker_(worker), target_(target) {}
+
+  /// With the fewest bands that fit, or nothing if the device cannot run the tile.
+  [[nodiscard]] std::optional<Tiling> fit(const Division& tile) const {
+    if (fetched_registers(tile) > most_fetched_registers || staged_bytes(tile) > target_.shared_bytes)
+      return std::nullopt;
+    // The sums should not need much more memory than the factors, or fewer workgroups would share a core.
+    const i64 room = std::min(std::max<i64>(staged_bytes(tile), 20480), target_.shared_bytes);
+    Tiling tiling{tile};
+    while (sums_bytes(tiling) > room && tiling.bands < tile.own_rows / worker_.unit) tiling.bands *= 2;
+    return sums_bytes(tiling) <= target_.shared_bytes ? std::optional(tiling) : std::nullopt;
+  }
+
+  [[nodiscard]] i64 steps(const Tiling& tiling) const {
+    return ceil_div(sizes_.depth, tiling.tile.depth * tiling.splits);
+  }
+
+  [[nodiscard]] double cycles(const Tiling& tiling) const {
+    const Division& tile = tiling.tile;
+    const auto real = [](i64 number) { return static_cast<double>(number); };
+    const double groups = real(sizes_.batches) * real(ceil_div(sizes_.rows, tile.rows)) *
+                          real(ceil_div(sizes_.columns, tile.columns)) * real(tiling.splits);
+    const double each_core = std::ceil(groups / real(target_.cores));
+    const i64 registers = 40 + fetched_registers(tile) + tile.own_rows * tile.own_columns / worker_.threads;
+    const i64 resident = std::max<i64>(
+        1, std::min({core_registers / (registers * threads(tile)), core_threads / threads(tile),
+                     2 * target_.shared_bytes / std::max(staged_bytes(tile), sums_bytes(tiling))}));
+    const double waves = std::ceil(each_core / real(resident));
+    const double products = real(tile.rows * tile.columns * tile.depth);
+    const double loads = real(tile.depth * (tile.rows / sizes_.left.run + tile.columns / sizes_.right.run));
+    const double reads =
+        products * real(size_of(worker_.staged)) * (1 / real(tile.own_rows) + 1 / real(tile.own_columns));
+    const double warps = std::min(4.0, std::min(each_core, real(resident)) * real(threads(tile)) / 32);
+    const double step = loads * 0.45 + (worker_.matrices ? reads / 128 + products / 600 / warps
+                                                         : reads / 512 + products / 32 / warps);
+    const double sums = real(tile.rows * tile.columns);
+    double total = each_core * (real(steps(tiling)) * step + sums * (0.15 + 0.07 * real(tile.slices))) +
+                   waves * (real(steps(tiling)) * 600 + real(tiling.bands) * 600);
+    if (tiling.splits > 1) total += 4500 + each_core * sums * 0.3 + real(tiling.splits) * 20;
+    return total;
+  }
+
+  [[nodiscard]] i64 threads(const Division& tile) const { return tile.workers() * worker_.threads; }
+
+ private:
+  [[nodiscard]] i64 fetched_registers(const Division& tile) const {
+    // Elements that are loaded alone each need an address too.
+    const auto registers = [&](i64 across, Reading reading) {
+      return ceil_div(across * tile.depth, reading.run * threads(tile)) *
+             std::max<i64>(reading.run * size_of(worker_.staged) / 4, 2);
+    };
+    return registers(tile.rows, sizes_.left) + registers(tile.columns, sizes_.right);
+  }
+  [[nodiscard]] i64 staged_bytes(const Division& tile) const {
+    return vector_bytes * (worker_.panel(tile.rows, tile.depth, sizes_.left).vectors() +
+                           worker_.panel(tile.columns, tile.depth, sizes_.right).vectors());
+  }
+  [[nodiscard]] i64 sums_bytes(const Tiling& tiling) const {
+    return vector_bytes * tiling.tile.sums_panel(worker_, tiling.bands).vectors();
+  }
+
+  const Sizes& sizes_;
+  const Worker& worker_;
+  const Target& target_;
+};
+
+/// A tile's extent along one axis, and each worker's share of it.
+struct Span {
+  i64 tile;
+  i64 own;
+};
+
+std::vector<Span> spans_for(i64 extent, const Worker& worker) {
+  std::vector<Span> spans;
+  for (i64 tile = worker.unit; tile <= std::clamp<i64>(ceil_pow2(extent), worker.unit, 256); tile *= 2) {
+    for (i64 own = worker.unit; own <= std::min(tile, worker.unit * (worker.matrices ? 4 : 2)); own *= 2)
+      spans.push_back({tile, own});
+  }
+  return spans;
+}
+
+std::vector<Division> divisions_for(const Sizes& sizes, const Worker& worker, const Target& target) {
+  const i64 most_workers = std::min<i64>(target.max_invocations, 512) / worker.threads;
+  const i64 fewest_workers = std::max<i64>(32 / worker.threads, 1);
+  const i64 deepest =
+      std::clamp<i64>(ceil_pow2(sizes.depth), 32 * worker.unit / (worker.matrices ? 32 : 1), 512);
+  std::vector<Division> tiles;
+  for (const Span& rows : spans_for(sizes.rows, worker)) {
+    for (const Span& columns : spans_for(sizes.columns, worker)) {
+      Division tile{rows.tile, columns.tile, 1, rows.own, columns.own, 1};
+      for (; tile.workers() <= most_workers && tile.slices <= 32; tile.slices *= 2) {
+        if (tile.workers() < fewest_workers) continue;
+        for (tile.depth = tile.slices * worker.unit; tile.depth <= deepest; tile.depth *= 2) {
+          if (worker.matrices || rows.own * columns.own * tile.depth / tile.slices <= most_unrolled_products)
+            tiles.push_back(tile);
+        }
+      }
+    }
+  }
+  return tiles;
+}
+
+}  // namespace
+
+Tiling choose_tiling(const Sizes& sizes, const Worker& worker, const Target& target) {
+  const Model model(sizes, worker, target);
+  const i64 most_steps = target.loop_budget > 0 ? target.loop_budget / 2 : INT32_MAX;
+  std::optional<Tiling> best;
+  double least = 0;
+  for (const Division& tile : divisions_for(sizes, worker, target)) {
+    std::optional<Tiling> tiling = model.fit(tile);
+    if (!tiling) continue;
+    const i64 all_steps = model.steps(*tiling);
+    const i64 fewest = ceil_div(all_steps, most_steps);
+    for (i64 wanted = fewest; wanted <= std::min(all_steps, std::max(fewest, 4 * target.cores));
+         wanted += ceil_div(wanted, 3)) {
+      // No split is left without work.
+      tiling->splits = ceil_div(all_steps, ceil_div(all_steps, wanted));
+      const double cycles = model.cycles(*tiling);
+      if (best && cycles >= least) continue;
+      best = tiling;
+      least = cycles;
+    }
+  }
+  if (!best) throw Error("internal error in Tensel: no tile of a product fits the device");
+  return *best;
+}
+
+}  // namespace tensel::schedule::contract
