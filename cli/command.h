@@ -20,6 +20,7 @@ void define_blur(CLI::App& command);
 void define_permute(CLI::App& command);
 void define_cumsum(CLI::App& command);
 void define_run(CLI::App& command);
+void define_export(CLI::App& command);
 void define_bench(CLI::App& command);
 
 struct Files {
@@ -32,6 +33,25 @@ void add_files(CLI::App& command, Files& files, const std::string& description);
 
 /// For `Option::transform`. Accepts only decimal integers: CLI11 would read 010 as 8, and nothing as 0.
 std::string decimal(const std::string& text);
+
+/// At the first separator. `form` is for the error if there is none.
+std::pair<std::string, std::string> split(const std::string& text, char separator, std::string_view form);
+DType dtype_named(const std::string& name);
+std::string read_source(const std::filesystem::path& path);
+
+/// What the command line says of a user's kernel, apart from its inputs.
+struct KernelArguments {
+  std::vector<std::string> uniforms;
+  std::vector<std::string> outputs{"output"};
+  std::vector<std::string> dtypes;
+  Shape shape;
+  Shape groups;
+  bool packed_inputs = false;
+  bool packed_output = false;
+
+  void add_to(CLI::App& command, const std::string& uniform_help);
+  [[nodiscard]] std::pair<KernelOptions, KernelCall> parse() const;
+};
 
 /// One tensor from a file, through the device, to a file.
 struct Job {

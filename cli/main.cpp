@@ -23,6 +23,8 @@ constexpr Subcommand subcommands[] = {
      define_permute},
     {"cumsum", "Take running sums of a .npy array", "tensel cumsum a.npy -o b.npy --axis 1", define_cumsum},
     {"run", "Run your own GLSL kernel", "tensel run kernel.glsl --input A=a.npy -o b.npy", define_run},
+    {"export", "Write a kernel as a module for the browser",
+     "tensel export kernel.glsl --input A=float32:64,64 --web out", define_export},
     {"bench", "Time the main kernels against a plain copy", "tensel bench --device vulkan:0", define_bench},
 };
 

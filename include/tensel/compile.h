@@ -34,6 +34,8 @@ class CompiledFunction {
   /// What a call with these arguments would run. Traces, but compiles none of the function's kernels.
   [[nodiscard]] Explanation explain(const Tensors& arguments) const;
 
+  [[nodiscard]] const DynamicAxes& dynamic_axes() const;
+
  private:
   struct State;
   static Tensor only(Tensors results);

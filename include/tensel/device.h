@@ -18,6 +18,7 @@ class Context;
 class Device {
  public:
   /// By id ("vulkan:0"), or the best of an API ("vulkan"). Throws ValueError if there is no such device.
+  /// "none" needs no driver: it holds data for an export, and runs nothing.
   explicit Device(std::string_view id);
   explicit Device(device::Context& context) : context_(&context) {}
 

@@ -21,3 +21,4 @@
 #include "tensel/ops.h"
 #include "tensel/reduce.h"
 #include "tensel/tensor.h"
+#include "tensel/web.h"

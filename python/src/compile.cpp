@@ -48,6 +48,9 @@ class Compiled {
     return without_gil([&] { return variant.compiled.explain(arguments); });
   }
 
+  [[nodiscard]] const nb::object& function() const { return function_; }
+  [[nodiscard]] const DynamicAxes& dynamic() const { return dynamic_; }
+
   // The function usually refers to its module, which refers to this: the collector must see that cycle.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
@@ -127,6 +130,8 @@ void bind_compile(nb::module_& m) {
       .def("__call__", &Compiled::call,
            nb::sig("def __call__(self, *arguments: numpy.typing.ArrayLike) -> typing.Any"),
            "Queues the work without waiting.")
+      .def_prop_ro("function", &Compiled::function, "What was compiled.")
+      .def_prop_ro("dynamic", &Compiled::dynamic, "The dynamic axes of each argument.")
       .def("explain", &Compiled::explain,
            nb::sig("def explain(self, *arguments: numpy.typing.ArrayLike) -> Explanation"),
            "What a call with these arguments would run.");

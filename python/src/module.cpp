@@ -19,6 +19,7 @@ void bind_compile(nb::module_& m);
 void bind_inspect(nb::module_& m);
 void bind_spirv_module(nb::module_& m);
 void bind_kernel(nb::module_& m);
+void bind_web(nb::module_& m);
 
 namespace {
 
@@ -72,4 +73,5 @@ NB_MODULE(_core, m) {
   bind_inspect(m);
   bind_spirv_module(m);
   bind_kernel(m);
+  bind_web(m);
 }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "kernel/lift.h"
+#include "kernel/target.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -15,6 +16,12 @@ using BodyPtr = std::shared_ptr<const graph::Body>;
 
 constexpr int most_names = 256;
 constexpr int most_uniform_words = 2048;
+
+thread_local const Target* chosen_target = nullptr;
+
+const Target& target_for(const Device& device) {
+  return chosen_target != nullptr ? *chosen_target : device.context().adapter.target;
+}
 
 void check_names(std::string_view what, const std::vector<std::string>& names) {
   if (length(names) > most_names)
@@ -208,18 +215,22 @@ Shape grid_of(Shape groups) {
 
 }  // namespace
 
+kernel::LiftFor::LiftFor(const Target& target) { chosen_target = &target; }
+kernel::LiftFor::~LiftFor() { chosen_target = nullptr; }
+
 struct Kernel::State {
   State(std::string_view glsl, KernelOptions options) : text(glsl), options(std::move(options)) {}
 
   BodyPtr body_for(const kernel::Signature& signature, const Device& device) {
     Digester key;
-    key << signature.digest() << std::bit_cast<std::uintptr_t>(&device.context());
+    const Target& target = target_for(device);
+    key << signature.digest() << target.max_invocations << target.shared_bytes << target.exact_float16
+        << target.exact_division;
     const std::scoped_lock lock(mutex);
     return bodies.get(key.digest(), [&] {
       const kernel::Prelude prelude(text, options, signature);
       const kernel::Shader shader(prelude.compile());
-      return std::make_shared<const graph::Body>(
-          lift(shader, prelude, signature, device.context().adapter.target));
+      return std::make_shared<const graph::Body>(lift(shader, prelude, signature, target));
     });
   }
 
@@ -287,7 +298,7 @@ std::vector<Tensor> Kernel::call(const std::vector<KernelInput>& inputs, const K
   Binding binding = state_->bind(inputs, call, shape);
   const BodyPtr body = state_->body_for(binding.signature, binding.device);
   const Shape domain = flatten_if_faster(binding, *body, shape);
-  share_buffers(binding, plan::most_input_buffers(*body, binding.device.context().adapter.target));
+  share_buffers(binding, plan::most_input_buffers(*body, target_for(binding.device)));
 
   std::vector<graph::NodePtr> nodes;
   for (const Tensor& operand : binding.operands) nodes.push_back(operand.node());

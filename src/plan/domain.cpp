@@ -172,13 +172,13 @@ Order order_of(const Expr& position, const Shape& shape) {
   return order_by_stride(strides_of(position, shape));
 }
 
-void simplify_domain(Problem& problem) {
-  std::ranges::for_each(problem.parts(), simplify_domain);
+void simplify_domain(Problem& problem, bool split) {
+  for (Problem& part : problem.parts()) simplify_domain(part, split);
   // Other families need their axes as they are, and so does the way back from a position.
   const bool is_free =
       std::holds_alternative<schedule::MapFamily>(problem.family) || working_axes(problem) != nullptr;
   if (is_free && !problem.gather) {
-    while (split_once(problem)) {
+    while (split && split_once(problem)) {
     }
     while (join_once(problem)) {
     }

@@ -244,6 +244,8 @@ Explanation CompiledFunction::explain(const Tensors& arguments) const {
       arguments, [](Traced& traced, const Nodes& sources) { return traced.trace.explain(sources); });
 }
 
+const DynamicAxes& CompiledFunction::dynamic_axes() const { return state_->dynamic; }
+
 Tensor CompiledFunction::only(Tensors results) {
   if (results.size() != 1) {
     fail<ValueError>("the compiled function has {} results; call it with a vector of arguments",

@@ -3,12 +3,14 @@
 
 #include "core/fail.h"
 #include "device/context.h"
+#include "device/none.h"
 #include "device/settings.h"
 
 namespace tensel {
 namespace {
 
 device::Context& find(std::string_view id) {
+  if (id == "none") return device::none_context();
   if (device::Context* found = device::find_context(id)) return *found;
   const std::vector<device::Context*> all = device::contexts();
   if (all.empty()) {

@@ -1,0 +1,146 @@
+// Export to the browser, in Python.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+
+#include "bindings.h"
+
+namespace tensel::python {
+namespace {
+
+using Names = std::vector<std::string>;
+using Bound = std::optional<std::int64_t>;
+using Ranges = std::map<std::variant<std::string, std::pair<std::string, int>>, std::pair<Bound, Bound>>;
+
+/// The function's own names for its first arguments, as far as it has them.
+Names parameter_names(nb::handle function, std::size_t count) {
+  Names names;
+  if (nb::hasattr(function, "__code__")) {
+    const nb::object signature = nb::module_::import_("inspect").attr("signature")(function);
+    for (const nb::handle parameter : signature.attr("parameters").attr("values")()) {
+      if (parameter.attr("kind") < parameter.attr("VAR_POSITIONAL"))
+        names.push_back(nb::cast<std::string>(parameter.attr("name")));
+    }
+  }
+  while (names.size() < count) names.push_back("input" + std::to_string(names.size()));
+  names.resize(count);
+  return names;
+}
+
+/// A Python function as the export calls it.
+class Exported {
+ public:
+  Exported(nb::object function, nb::handle examples) : function_(std::move(function)) {
+    Names names = parameter_names(function_, nb::len(examples));
+    const bool is_named = nb::hasattr(examples, "keys");
+    if (is_named) {
+      const auto keys = nb::cast<Names>(nb::list(examples.attr("keys")()));
+      if (!std::ranges::is_permutation(keys, names)) names = keys;
+    } else if (!nb::isinstance<nb::list>(examples) && !nb::isinstance<nb::tuple>(examples)) {
+      throw TypeError(
+          "export_web: example_inputs must be a list or a dict, with one entry for each argument");
+    }
+    for (const std::string& name : names)
+      add(name, is_named ? nb::object(examples[name.c_str()]) : nb::object(examples[inputs.size()]));
+  }
+
+  Tensors operator()(const Tensors& arguments) {
+    const nb::gil_scoped_acquire gil;
+    nb::list objects;
+    for (int i = 0; i < std::ssize(arguments); ++i) {
+      objects.append(numbers_.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers_[i]))
+                                          : nb::cast(Tensor(arguments[i])));
+    }
+    const bool is_example = !std::exchange(traced_, true);
+    try {
+      return results_from("export_web", function_(*objects));
+    } catch (const nb::python_error& error) {
+      // At another size, an exception only says that the function does not take it.
+      if (is_example || !error.matches(PyExc_Exception)) throw;
+      throw ValueError(std::string("export_web: at a size in the ranges, the function raised ") +
+                       nb::repr(error.value()).c_str());
+    }
+  }
+
+  void set_ranges(const Ranges& ranges) {
+    for (const auto& [key, bounds] : ranges) {
+      const auto* axis = std::get_if<std::pair<std::string, int>>(&key);
+      const std::string& name = axis != nullptr ? axis->first : std::get<std::string>(key);
+      const auto input = std::ranges::find(inputs, name, &WebInput::name);
+      if (input == inputs.end())
+        throw ValueError("export_web: ranges names '" + name + "', which is no input");
+      (axis != nullptr ? input->dynamic[axis->second] : input->values) = {bounds.first, bounds.second};
+    }
+  }
+
+  std::vector<WebInput> inputs;
+  OptionalDevice device;
+
+ private:
+  void add(const std::string& name, const nb::object& example) {
+    const int position = static_cast<int>(inputs.size());
+    if (nb::isinstance<Tensor>(example)) {
+      const auto& tensor = nb::cast<const Tensor&>(example);
+      inputs.push_back({name, tensor.dtype(), tensor.shape(), tensor.layout()});
+      device = tensor.device();
+      return;
+    }
+    const nb::object array = numpy().attr("asarray")(example);
+    inputs.push_back({name, natural_dtype(example, array), nb::cast<Shape>(array.attr("shape"))});
+    const std::optional<Scalar> number = number_from(example);
+    if (!number) return;
+    numbers_[position] = number;
+    if (std::holds_alternative<std::int64_t>(*number))
+      inputs.back().suppose = [this, position](std::int64_t value) { numbers_[position] = value; };
+  }
+
+  nb::object function_;
+  /// By position, what the arguments that are Python's numbers are supposed to be.
+  std::map<int, std::optional<Scalar>> numbers_;
+  bool traced_ = false;
+};
+
+std::vector<std::filesystem::path> export_function(const nb::callable& function,
+                                                   const std::filesystem::path& folder, nb::handle examples,
+                                                   const std::string& name, const Names& outputs,
+                                                   const Ranges& ranges, const Names& backends,
+                                                   const DeviceLike& device) {
+  const bool is_compiled = nb::hasattr(function, "dynamic") && nb::hasattr(function, "function");
+  Exported exported(is_compiled ? nb::object(function.attr("function")) : nb::object(function), examples);
+  exported.set_ranges(ranges);
+  const CompiledFunction compiled(
+      std::ref(exported), is_compiled ? nb::cast<DynamicAxes>(function.attr("dynamic")) : DynamicAxes());
+  const WebOptions options{name, outputs, backends, device ? device_from(device) : exported.device};
+  return without_gil([&] { return export_web(compiled, folder, exported.inputs, options); });
+}
+
+}  // namespace
+
+void bind_web(nb::module_& m) {
+  m.def("export_web", &export_function, "function"_a, "folder"_a, "example_inputs"_a, nb::kw_only(),
+        "name"_a = WebOptions().name, "outputs"_a = Names(), "ranges"_a = Ranges(),
+        "backends"_a = WebOptions().backends, "device"_a = nb::none(),
+        nb::sig(
+            "def export_web(function: collections.abc.Callable[..., object], folder: str | os.PathLike[str], "
+            "example_inputs: collections.abc.Sequence[numpy.typing.ArrayLike] | "
+            "collections.abc.Mapping[str, numpy.typing.ArrayLike], *, name: str = 'program', "
+            "outputs: collections.abc.Sequence[str] = [], "
+            "ranges: collections.abc.Mapping[typing.Any, tuple[int | None, int | None]] = {}, "
+            "backends: collections.abc.Sequence[str] = ['webgpu', 'webgl2'], "
+            "device: Device | str | None = None) -> list[pathlib.Path]"),
+        R"(Writes a function as an ES module for WebGPU and WebGL2, and returns the paths of its files.
+
+Only the shapes, types and layouts of the examples count, and numbers are run-time scalars. Inputs are named by
+the function's parameters, or by the keys of a dict. The axes that `compile` was told are dynamic stay so.
+`ranges` maps `(input, axis)` to the least and the most extent of a dynamic axis, and `input` to those of an
+integer such as a blur's radius.
+
+>>> def scale(x, gain):
+...     return x * gain
+>>> files = ts.export_web(scale, "out", [np.zeros(8, np.float32), 2.0], name="scale")
+>>> [file.name for file in files]
+['scale.js', 'scale.d.ts'])");
+}
+
+}  // namespace tensel::python

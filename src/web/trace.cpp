@@ -1,0 +1,194 @@
+// From a function and its sizes to a sample.
+#include "web/trace.h"
+
+#include "core/containers.h"
+#include "core/fail.h"
+#include "index/placement.h"
+#include "kernel/target.h"
+#include "tensor/capture.h"
+#include "tensor/nodes.h"
+#include "web/form.h"
+
+namespace tensel::web {
+namespace {
+
+using graph::Snapshot;
+
+i64 storage_bytes(const graph::Node& node) {
+  return index::Placement(node.layout, node.shape, node.dtype).size() * size_of(node.dtype);
+}
+
+/// For each blur with a run-time radius, the position of the argument that gives it.
+std::map<int, int> radii_of(const Snapshot& snapshot) {
+  std::map<int, int> radii;
+  for (int i = 0; i < length(snapshot.entries); ++i) {
+    const auto* blur = std::get_if<graph::BoxBlur>(&snapshot.entries[i].recipe);
+    if (blur == nullptr || blur->radius) continue;
+    const auto* argument =
+        std::get_if<graph::Argument>(&snapshot.entries[snapshot.entries[i].inputs[1]].recipe);
+    if (argument == nullptr) {
+      throw TypeError(
+          "export_web: a blur's run-time radius must be an argument itself; compute it in the page");
+    }
+    radii[i] = argument->position;
+  }
+  return radii;
+}
+
+Digest skeleton_of(const Sample& sample) {
+  Digester digester;
+  digester << sample.draft.program.outputs << sample.output_types << sample.bytes.size();
+  for (const plan::Check& check : sample.draft.program.checks) digester << check.buffer;
+  for (const Shape& shape : sample.output_shapes) digester << shape.size();
+  for (const Source& source : sample.sources) digester << source.kind << source.number << source.digest;
+  for (const plan::Task& task : sample.draft.tasks)
+    digester << task.slots << task.cleared << task.fused.scalars << web::skeleton_of(task.fused.problem);
+  return digester.digest();
+}
+
+}  // namespace
+
+Point Signature::example() const {
+  Point point;
+  for (const Size& size : sizes) point.push_back(size.example);
+  return point;
+}
+
+Box Signature::box() const {
+  Box box;
+  for (const Size& size : sizes) box.push_back(size.range);
+  return box;
+}
+
+std::string Signature::describe(const Point& point) const {
+  std::string text;
+  for (int i = 0; i < length(sizes); ++i)
+    text += fmt::format("{}{} = {}", i > 0 ? ", " : "", sizes[i].name, point[i] * sizes[i].step);
+  return text;
+}
+
+struct Tracer::Traced {
+  std::vector<graph::NodePtr> arguments;
+  Snapshot snapshot;
+};
+
+Tracer::Traced Tracer::trace(const Point& point) const {
+  const Device& device = signature_.device;
+  const Captures captures;
+  const kernel::LiftFor lifting(target_);
+  Tensors placeholders;
+  std::vector<graph::NodePtr> arguments;
+  for (const WebInput& input : signature_.inputs) {
+    const int position = length(placeholders);
+    Shape shape = input.shape;
+    for (int axis = 0; axis < length(shape); ++axis) {
+      const auto size = signature_.size_at.find({position, axis});
+      if (size != signature_.size_at.end())
+        shape[axis] = point[size->second] * signature_.sizes[size->second].step;
+    }
+    check_shape("export_web", shape);
+    placeholders.push_back(
+        make_tensor(device, input.dtype, shape, graph::Argument{position, shape.empty()}, {}, input.layout));
+    arguments.push_back(placeholders.back().node());
+  }
+  std::vector<graph::NodePtr> roots;
+  for (const Tensor& result : signature_.function(placeholders)) {
+    if (result.device() != device) {
+      fail<ValueError>("export_web: the function is traced on {}, but a result is on {}; name that device",
+                       device.id(), result.device().id());
+    }
+    const bool is_plain = result.layout() == Layout();
+    roots.push_back(
+        (is_plain ? result
+                  : make_tensor(device, result.dtype(), result.shape(), graph::Convert{}, {result.node()}))
+            .node());
+  }
+  if (roots.empty()) throw ValueError("export_web: the function returned no tensor");
+  const std::scoped_lock lock(device.context().mutex);
+  Traced traced{std::move(arguments), Snapshot(roots)};
+  for (const Snapshot::Entry& entry : traced.snapshot.entries) {
+    if (entry.node->dtype == DType::float64)
+      throw TypeError(
+          "export_web: browsers have no float64; cast the inputs and captured tensors to float32");
+    if (std::holds_alternative<graph::Argument>(entry.recipe) && !contains(traced.arguments, entry.node))
+      throw ValueError("export_web: the function used a tensor that was left over from another trace");
+  }
+  return traced;
+}
+
+Digest Tracer::weigh(const graph::NodePtr& node, Weights* weights) {
+  if (const auto known = digests_.find(node->buffer); known != digests_.end()) {
+    if (weights == nullptr || weights->contains(known->second)) return known->second;
+  }
+  std::vector<std::byte> bytes = Tensor(node).storage_bytes();
+  bytes.resize(plan::buffer_bytes(*node, target_));
+  const Digest digest = digest_of(bytes);
+  std::erase_if(digests_, [](const auto& entry) { return entry.first.expired(); });
+  digests_[node->buffer] = digest;
+  if (weights != nullptr) weights->try_emplace(digest, std::move(bytes));
+  return digest;
+}
+
+std::vector<int> Tracer::find_radii() const {
+  std::vector<int> arguments;
+  for (const auto& [blur, argument] : radii_of(trace(signature_.example()).snapshot))
+    find_or_add(arguments, argument);
+  return arguments;
+}
+
+Sample Tracer::sample(const Point& point, Weights* weights) {
+  const auto [arguments, snapshot] = trace(point);
+  plan::Options options{true, false, {}};
+  for (const auto& [blur, argument] : radii_of(snapshot)) {
+    const auto size = signature_.size_at.find({argument, 0});
+    if (size == signature_.size_at.end())
+      throw ValueError("export_web: an argument is a radius only at some sizes");
+    const Snapshot::Entry& entry = snapshot.entries[blur];
+    options.radii[blur] = point[size->second];
+    check_radius(*entry.node, std::get<graph::BoxBlur>(entry.recipe).alpha, options.radii[blur]);
+  }
+  Sample sample{point, plan::draft(snapshot, options, target_)};
+  const auto position_of = [&](int node) {
+    return std::get<graph::Argument>(snapshot.entries[node].recipe).position;
+  };
+  for (const int input : sample.draft.program.inputs) {
+    const Snapshot::Entry& entry = snapshot.entries[input];
+    sample.sources.push_back(std::holds_alternative<graph::Argument>(entry.recipe)
+                                 ? Source{Source::Kind::argument, position_of(input)}
+                                 : Source{Source::Kind::weight, 0, weigh(entry.node, weights)});
+  }
+  for (plan::Task& task : sample.draft.tasks)
+    std::ranges::transform(task.fused.scalars, task.fused.scalars.begin(), position_of);
+  for (const graph::NodePtr& argument : arguments) {
+    plan::buffer_bytes(*argument, target_);
+    sample.bytes.push_back(storage_bytes(*argument));
+  }
+  std::ranges::copy(sample.draft.program.allocations, std::back_inserter(sample.bytes));
+  for (const int root : snapshot.roots) {
+    sample.output_types.push_back(snapshot.entries[root].node->dtype);
+    sample.output_shapes.push_back(snapshot.entries[root].node->shape);
+  }
+  const auto add_shapes = [&](const graph::Node& node) {
+    sample.shapes.push_back(node.shape);
+    if (!node.layout.blocks.empty())
+      sample.shapes.push_back(index::Placement(node.layout, node.shape, node.dtype).padded_shape());
+  };
+  for (const graph::NodePtr& argument : arguments) add_shapes(*argument);
+  for (const Snapshot::Entry& entry : snapshot.entries) add_shapes(*entry.node);
+  sample.skeleton = skeleton_of(sample);
+  return sample;
+}
+
+std::optional<Sample> Tracer::try_sample(const Point& point) {
+  try {
+    return sample(point);
+  } catch (const ValueError&) {
+    return std::nullopt;
+  } catch (const IndexError&) {
+    return std::nullopt;
+  } catch (const MemoryError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tensel::web
