@@ -5,7 +5,21 @@ from typing import Protocol
 
 from harness import Bench, Case, Row, Target
 
-from . import blur, contract, cumsum, fused, gles, images, kernels, latency, permute, programs, reduce, transfer
+from . import (
+    blur,
+    contract,
+    cumsum,
+    fused,
+    gles,
+    images,
+    kernels,
+    latency,
+    permute,
+    programs,
+    reduce,
+    sort,
+    transfer,
+)
 
 
 class Group(Protocol):
@@ -18,6 +32,7 @@ class Group(Protocol):
 GROUPS: dict[str, Group] = {
     "permute": permute,
     "cumsum": cumsum,
+    "sort": sort,
     "fused": fused,
     "reduce": reduce,
     "programs": programs,

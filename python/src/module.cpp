@@ -11,6 +11,8 @@ void bind_views(nb::module_& m);
 void bind_elementwise(nb::module_& m);
 void bind_scans(nb::module_& m);
 void bind_reductions(nb::module_& m);
+void bind_sort(nb::module_& m);
+void bind_random(nb::module_& m);
 void bind_image(nb::module_& m);
 void bind_matmul(nb::module_& m);
 void bind_nn(nb::module_& m);
@@ -65,6 +67,8 @@ NB_MODULE(_core, m) {
   bind_elementwise(m);
   bind_scans(m);
   bind_reductions(m);
+  bind_sort(m);
+  bind_random(m);
   bind_image(image);
   bind_matmul(m);
   bind_nn(nn);

@@ -7,6 +7,7 @@ array([ 2.,  6., 12.], dtype=float32)
 
 import numpy as _np
 
+from . import random as random
 from ._core import *
 
 # Element types are NumPy's own.

@@ -26,11 +26,14 @@ class Writer : public ir::Builder {
 
   /// A u32 as a variable of the index algebra.
   Expr bind(Value value, index::Range range);
+  Expr bind_below(Value value, const Expr& extent) { return bind(value, {0, extent.range().hi - 1}); }
   /// Computes the digits of `flat` once, so that expressions made from them stay small.
   Coordinates bind_digits(const Expr& flat, const std::vector<Expr>& extents, const Order& order);
 
   /// Indices are 32-bit two's complement. Whatever depends on symbols alone is computed by the host.
   Value value(const Expr& expr);
+  /// Passed at launch even if it is a constant, so that passes which differ only in it share a kernel.
+  Value uniform(const Expr& expr) { return parameter({Parameter::Kind::value, expr}); }
   Value holds(const Predicate& predicate);
   /// Runs `body(i)` where `predicates[i]` holds. Neighbours with equal predicates share a branch.
   void each_where(const std::vector<Predicate>& predicates, const std::function<void(int)>& body);

@@ -83,6 +83,12 @@ std::vector<std::pair<std::shared_ptr<Cell>, graph::NodePtr>> Captures::take_ass
   return assignments;
 }
 
+graph::NodePtr Captures::draw(const Device& device, std::function<u64()> next) {
+  const graph::Argument argument{-1 - length(active->draws_), false};
+  active->draws_.push_back({make_tensor(device, DType::uint64, {}, argument).node(), std::move(next)});
+  return active->draws_.back().node;
+}
+
 std::vector<Capture> Captures::take() {
   std::erase_if(captures_, [](const auto& entry) { return entry.second.follows_root; });
   std::vector<Capture> taken;

@@ -1,8 +1,10 @@
 // The tensors that a traced function uses without being given them.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
+#include "tensel/device.h"
 #include "tensor/cell.h"
 
 namespace tensel {
@@ -23,6 +25,12 @@ struct Capture {
   int order = 0;
 };
 
+/// The 64 bits that a random tensor is made from.
+struct Draw {
+  graph::NodePtr node;
+  std::function<u64()> next;
+};
+
 /// While one exists, its thread is tracing.
 class Captures {
  public:
@@ -40,6 +48,11 @@ class Captures {
   /// Says that something was computed or read now, perhaps from a captured tensor.
   static void note_evaluation();
 
+  /// Only while tracing: a 0-d uint64 that is given anew at each call, by `next`. The kth is an Argument
+  /// whose position is -1 - k.
+  static graph::NodePtr draw(const Device& device, std::function<u64()> next);
+  [[nodiscard]] const std::vector<Draw>& draws() const { return draws_; }
+
   /// The cells that were assigned to and outlive the function, with their new values. Afterwards, `node_of`
   /// gives the values from before the assignments.
   std::vector<std::pair<std::shared_ptr<Cell>, graph::NodePtr>> take_assignments();
@@ -53,6 +66,7 @@ class Captures {
   u64 trace_;
   bool evaluated_ = false;
   std::unordered_map<const Cell*, Capture> captures_;
+  std::vector<Draw> draws_;
 };
 
 }  // namespace tensel

@@ -20,7 +20,8 @@ Nodes nodes_of(const Tensors& tensors) {
   return nodes;
 }
 
-/// A traced graph. Its methods need the device's lock. Its sources are the arguments, then the captures.
+/// A traced graph. Its methods need the device's lock. Its sources are the arguments, the captures and the
+/// draws.
 class Trace {
  public:
   Trace(const Nodes& results, const Nodes& sources, bool bake)
@@ -101,6 +102,7 @@ struct Traced {
   Tensors captured;
   /// Each with the version whose value is in the trace.
   std::vector<std::pair<std::shared_ptr<Cell>, u64>> pinned;
+  std::vector<Draw> draws;
   Effects effects;
 
   [[nodiscard]] bool overlaps(const Tensors& arguments) const {
@@ -175,6 +177,9 @@ struct CompiledFunction::State {
     const Nodes captured = nodes_of(traced->captured);
     evaluate(captured);
     sources.insert(sources.end(), captured.begin(), captured.end());
+    // As a 0-d tensor it would stay on the host, and each new value would be recorded anew.
+    for (const Draw& draw : traced->draws)
+      sources.push_back(asarray(std::vector{draw.next()}, {1}, Device(traced->trace.context())).node());
     return use(*traced, sources);
   }
 
@@ -213,9 +218,10 @@ struct CompiledFunction::State {
         sources.push_back(capture.node);
       }
     }
+    for (const Draw& draw : captures.draws()) sources.push_back(draw.node);
     const std::scoped_lock lock(device.context().mutex);
     return std::make_shared<Traced>(Traced{Trace(roots, sources, dynamic.empty()), std::move(captured),
-                                           std::move(pinned), std::move(effects)});
+                                           std::move(pinned), captures.draws(), std::move(effects)});
   }
 };
 

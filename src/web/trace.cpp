@@ -35,6 +35,12 @@ std::map<int, int> radii_of(const Snapshot& snapshot) {
   return radii;
 }
 
+/// Draws have the negative positions.
+Source source_at(int position) {
+  return position < 0 ? Source{Source::Kind::stream, -1 - position}
+                      : Source{Source::Kind::argument, position};
+}
+
 Digest skeleton_of(const Sample& sample) {
   Digester digester;
   digester << sample.draft.program.outputs << sample.output_types << sample.bytes.size();
@@ -106,11 +112,13 @@ Tracer::Traced Tracer::trace(const Point& point) const {
   if (roots.empty()) throw ValueError("export_web: the function returned no tensor");
   const std::scoped_lock lock(device.context().mutex);
   Traced traced{std::move(arguments), Snapshot(roots)};
+  std::vector<graph::NodePtr> own = traced.arguments;
+  for (const Draw& draw : captures.draws()) own.push_back(draw.node);
   for (const Snapshot::Entry& entry : traced.snapshot.entries) {
     if (entry.node->dtype == DType::float64)
       throw TypeError(
           "export_web: browsers have no float64; cast the inputs and captured tensors to float32");
-    if (std::holds_alternative<graph::Argument>(entry.recipe) && !contains(traced.arguments, entry.node))
+    if (std::holds_alternative<graph::Argument>(entry.recipe) && !contains(own, entry.node))
       throw ValueError("export_web: the function used a tensor that was left over from another trace");
   }
   return traced;
@@ -154,7 +162,7 @@ Sample Tracer::sample(const Point& point, Weights* weights) {
   for (const int input : sample.draft.program.inputs) {
     const Snapshot::Entry& entry = snapshot.entries[input];
     sample.sources.push_back(std::holds_alternative<graph::Argument>(entry.recipe)
-                                 ? Source{Source::Kind::argument, position_of(input)}
+                                 ? source_at(position_of(input))
                                  : Source{Source::Kind::weight, 0, weigh(entry.node, weights)});
   }
   for (plan::Task& task : sample.draft.tasks)

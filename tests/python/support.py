@@ -2,6 +2,7 @@
 
 import os
 
+import hypothesis
 import numpy as np
 import pytest
 
@@ -67,3 +68,20 @@ def limits(dtype):
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+
+
+def crowded_array(rng, shape, dtype):
+    """Values of every size, many of them equal, among which are the type's special ones."""
+    if dtype.kind == "f":
+        specials = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, np.finfo(dtype).max, np.finfo(dtype).min]
+        spread = rng.standard_normal(shape) * 10.0 ** rng.integers(-2, 3, shape)
+    else:
+        specials, spread = [*limits(dtype), 0, 1], random_array(rng, shape, dtype)
+    return np.where(rng.random(shape) < 0.4, rng.choice(np.array(specials, dtype), shape), spread).astype(
+        dtype
+    )
+
+
+def quick(count):
+    """Hypothesis's settings for that many examples, which are the same on every run."""
+    return hypothesis.settings(max_examples=len(seeds(count)), derandomize=True, deadline=None, database=None)

@@ -1,0 +1,49 @@
+// The pieces that sorting, scattering and searching share.
+#include "ops/lines.h"
+
+#include "core/fail.h"
+#include "schedule/sort/routines.h"
+
+namespace tensel {
+
+Shape shape_around(const Shape& shape, int axis) {
+  const std::span extents(shape);
+  return {element_count(extents.first(axis)), shape[axis], element_count(extents.subspan(axis + 1))};
+}
+
+Tensor sorting_places(const Tensor& x, int axis, bool descending) {
+  if (x.shape()[axis] <= 1) return zeros(x.shape(), DType::int32, x.device());
+  const Shape lines = shape_around(x.shape(), axis);
+  return reshape(routine(schedule::sort_routine(descending, true), {reshape(x, lines)}, DType::int32, lines),
+                 x.shape());
+}
+
+Tensor count_below(const Tensor& sorted, const Tensor& values, bool counts_equal) {
+  if (sorted.size() == 0) return zeros(values.shape(), DType::int32, values.device());
+  const Shape flat{values.size()};
+  return reshape(
+      routine(schedule::search_routine(counts_equal), {sorted, reshape(values, flat)}, DType::int32, flat),
+      values.shape());
+}
+
+Tensor gather_slices(const Tensor& x, const Tensor& indices, int axis) {
+  Shape shape = x.shape();
+  Shape column(shape.size(), 1);
+  shape[axis] = column[axis] = indices.size();
+  return gather(x, broadcast_to(reshape(indices, column), shape), axis);
+}
+
+Tensor tensor_of(const Operand& operand, DType dtype, const Device& device) {
+  const auto* tensor = std::get_if<Tensor>(&operand.value);
+  return tensor != nullptr ? astype(*tensor, dtype)
+                           : full({}, std::get<Scalar>(operand.value), dtype, device);
+}
+
+void require_readable(std::string_view operation, const Tensor& x) {
+  if (!x.node()->traced) return;
+  fail<ValueError>(
+      "{}: the data decides the result's shape, which a compiled function cannot know; call it outside",
+      operation);
+}
+
+}  // namespace tensel
