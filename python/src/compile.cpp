@@ -37,6 +37,7 @@ class Compiled {
     Tensors arguments;
     const Variant& variant = prepare(given, arguments);
     Tensors results = without_gil([&] { return variant.compiled(arguments); });
+    if (results.empty()) return nb::none();
     if (results.size() == 1 && !variant.gives_sequence(arguments))
       return nb::cast(std::move(results.front()));
     return nb::tuple(nb::cast(std::move(results)));
@@ -149,7 +150,7 @@ void bind_compile(nb::module_& m) {
 
 The function takes tensors, arrays and numbers by position, and returns a tensor or a tuple of them. Numbers
 and 0-d tensors are run-time scalars. `dynamic` maps an argument's position to the axes whose extents will
-vary, so that a new extent rarely compiles.
+vary, so that a new extent rarely compiles. Assignments to arguments and captured tensors happen at each call.
 
 >>> @ts.compile
 ... def scale(x, gain):

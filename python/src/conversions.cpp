@@ -1,7 +1,7 @@
 // Python objects as Tensel's values, and back.
 #include <algorithm>
 
-#include "bindings.h"
+#include "arguments.h"
 
 namespace tensel::python {
 namespace {
@@ -10,8 +10,11 @@ bool is_sequence(nb::handle object) {
   return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
 }
 
+bool is_tensor(nb::handle object) { return nb::isinstance<Tensor>(object); }
+
 bool is_number(nb::handle object) {
-  return PyLong_Check(object.ptr()) || (PyFloat_Check(object.ptr()) && !nb::hasattr(object, "dtype"));
+  return PyLong_Check(object.ptr()) || PyFloat_CheckExact(object.ptr()) ||
+         (PyFloat_Check(object.ptr()) && !nb::hasattr(object, "dtype"));
 }
 
 /// Whether it is only Python's numbers, so that nothing in it chose a width.
@@ -30,7 +33,7 @@ nb::handle numpy() {
 }
 
 bool is_array_like(nb::handle object) {
-  return nb::isinstance<Tensor>(object) || is_number(object) || is_sequence(object) ||
+  return is_number(object) || nb::isinstance<Tensor>(object) || is_sequence(object) ||
          PyRange_Check(object.ptr()) || PyObject_CheckBuffer(object.ptr()) != 0 ||
          nb::hasattr(object, "__array__") || nb::hasattr(object, "__array_interface__");
 }
@@ -90,7 +93,18 @@ Tensor run_time_number(const Scalar& number, const OptionalDevice& device) {
 }
 
 Tensor tensor_from(nb::handle object, const OptionalDevice& device, std::optional<DType> dtype) {
-  if (nb::isinstance<Tensor>(object)) return nb::cast<Tensor>(object);
+  if (is_tensor(object)) {
+    const auto& tensor = nb::cast<const Tensor&>(object);
+    // A traced float has no width of its own, like the Python float that it stands for.
+    const bool is_float_number = tensor.dtype() == DType::float64 && nb::isinstance<TracedNumber>(object);
+    return is_float_number ? astype(tensor, dtype.value_or(DType::float32)) : tensor;
+  }
+  // A list of tensors is joined where they are, so that it stays lazy.
+  if (is_sequence(object) && std::any_of(object.begin(), object.end(), is_tensor)) {
+    const Tensor joined = stack(tensors_from(object));
+    const Tensor cast = astype(joined, dtype.value_or(joined.dtype()));
+    return device ? without_gil([&] { return to_device(cast, *device); }) : cast;
+  }
   const nb::object asarray = numpy().attr("asarray");
   nb::object array = dtype ? asarray(object, to_python(*dtype)) : asarray(object);
   const DType type = dtype ? *dtype : natural_dtype(object, array);
@@ -109,18 +123,41 @@ OptionalDevice device_among(std::span<const nb::handle> objects) {
 }
 
 std::vector<Operand> operands_from(std::span<const nb::handle> objects) {
-  const OptionalDevice device = device_among(objects);
+  // Every lazy operation passes here, and comparing types is quicker than nanobind's look-up.
+  static const nb::handle tensor_type = nb::type<Tensor>();
   std::vector<Operand> operands;
+  operands.reserve(objects.size());
   for (const nb::handle object : objects) {
-    if (const std::optional<Scalar> number = number_from(object)) {
+    if (object.type().is(tensor_type) && nb::inst_ready(object)) {
+      operands.emplace_back(*nb::inst_ptr<Tensor>(object));
+    } else if (const std::optional<Scalar> number = number_from(object)) {
       operands.emplace_back(*number);
-      continue;
+    } else if (nb::isinstance<TracedNumber>(object)) {
+      const auto& traced = nb::cast<const TracedNumber&>(object);
+      Operand& operand = operands.emplace_back(Tensor(traced));
+      operand.is_number = true;
+      operand.example = traced.example;
+    } else {
+      operands.emplace_back(tensor_from(object, device_among(objects)));
     }
-    Operand& operand = operands.emplace_back(tensor_from(object, device));
-    operand.is_number = nb::isinstance<TracedNumber>(object);
-    if (operand.is_number) operand.example = nb::cast<const TracedNumber&>(object).example;
   }
   return operands;
+}
+
+Tensors tensors_from(nb::handle objects) {
+  const nb::tuple items(objects);
+  const std::vector<nb::handle> handles(items.begin(), items.end());
+  const OptionalDevice device = device_among(handles);
+  Tensors tensors;
+  for (const nb::handle item : handles) tensors.push_back(tensor_from(item, device));
+  return tensors;
+}
+
+Scalar scalar_from(std::string_view operation, nb::handle object) {
+  const std::optional<Scalar> number =
+      number_from(nb::hasattr(object, "item") ? object.attr("item")() : nb::borrow(object));
+  if (number) return *number;
+  throw TypeError(std::string(operation) + ": it takes a number, not a " + nb::inst_name(object).c_str());
 }
 
 Tensors results_from(std::string_view operation, nb::handle result) {

@@ -1,7 +1,7 @@
 // The elementwise operations in Python, as functions and as operators.
 #include <algorithm>
 
-#include "bindings.h"
+#include "arguments.h"
 
 namespace tensel::python {
 namespace {
@@ -58,6 +58,13 @@ Result apply_operator(std::string_view name, std::initializer_list<nb::handle> o
   return nb::cast(TracedNumber(elementwise(name, operands)));
 }
 
+/// A traced number is as immutable as the Python number that it stands for.
+Result in_place(std::string_view name, nb::handle target, const Result& result) {
+  if (nb::isinstance<TracedNumber>(target)) return result;
+  update(name, nb::cast<const Tensor&>(target), nb::cast<const Tensor&>(result));
+  return nb::borrow(target);
+}
+
 void bind_function(nb::module_& m, const ElementwiseOp& op) {
   const std::string name(op.name);
   const std::string doc = std::string(op.summary) + "\n\n>>> y = ts." + name + "(ts.asarray([4, 9])" +
@@ -86,6 +93,9 @@ void bind_operator(const Operator& entry, int arity) {
     tensor.def(("__r" + method).c_str(),
                [name](Self b, const ArrayLike& a) { return apply_operator(name, {a, b}); },
                nb::is_operator());
+    tensor.def(("__i" + method).c_str(),
+               [name](Self a, const ArrayLike& b) { return in_place(name, a, apply_operator(name, {a, b})); },
+               nb::is_operator());
   }
 }
 
@@ -94,13 +104,15 @@ Tensor select(const ArrayLike& condition, const ArrayLike& a, const ArrayLike& b
   return where(operands[0], operands[1], operands[2]);
 }
 
-Tensor clipped(nb::pointer_and_handle<Tensor> x, const std::optional<ArrayLike>& min,
+Tensor clipped(const ArrayLike& data, const std::optional<ArrayLike>& min,
                const std::optional<ArrayLike>& max) {
-  const auto bound = [&](const std::optional<ArrayLike>& given) -> std::optional<Operand> {
-    if (!given) return {};
-    return operands_from(std::array<nb::handle, 2>{x.h, *given}).back();
+  const std::array<nb::handle, 3> given{data, min ? *min : data, max ? *max : data};
+  const nb::object x = nb::cast(tensor_from(data, device_among(given)));
+  const auto bound = [&](const std::optional<ArrayLike>& limit) -> std::optional<Operand> {
+    if (!limit) return {};
+    return operands_from(std::array<nb::handle, 2>{x, *limit}).back();
   };
-  return clip(*x.p, bound(min), bound(max));
+  return clip(nb::cast<const Tensor&>(x), bound(min), bound(max));
 }
 
 }  // namespace
@@ -115,15 +127,58 @@ void bind_elementwise(nb::module_& m) {
 
 >>> ts.where(ts.asarray([True, False]), 1, ts.asarray([5, 6])).tolist()
 [1, 6])");
+  m.def(
+      "where",
+      [](const ArrayLike& condition) {
+        const Tensor mask = tensor_from(condition);
+        return tuple_of(without_gil([&] { return nonzero(mask); }));
+      },
+      "condition"_a, "With only a condition, the same as `nonzero`.");
   m.def("clip", &clipped, "x"_a, "min"_a = nb::none(), "max"_a = nb::none(),
         R"(Keeps x within the bounds. NaN stays NaN.
 
 >>> ts.clip(ts.asarray([-1, 2, 9]), 0, 5).tolist()
 [0, 2, 5])");
-  m.def("relu", &relu, "x"_a, R"(The larger of x and 0.
+  m.def("relu", [](const ArrayLike& x) { return relu(tensor_from(x)); }, "x"_a, R"(The larger of x and 0.
 
 >>> ts.relu(ts.asarray([-1.0, 2.0])).tolist()
 [0.0, 2.0])");
+  m.def(
+      "nan_to_num",
+      [](const ArrayLike& x, double nan, std::optional<double> positive, std::optional<double> negative) {
+        return nan_to_num(tensor_from(x), nan, positive, negative);
+      },
+      "x"_a, nb::kw_only(), "nan"_a = 0.0, "posinf"_a = nb::none(), "neginf"_a = nb::none(),
+      R"(Replaces NaN and the infinities, those by default with the largest finite values.
+
+>>> ts.nan_to_num([ts.nan, ts.inf, 1.0], posinf=9).tolist()
+[0.0, 9.0, 1.0])");
+  m.def(
+      "isclose",
+      [](const ArrayLike& a, const ArrayLike& b, double rtol, double atol, bool equal_nan) {
+        const std::vector<Operand> operands = operands_from(std::array<nb::handle, 2>{a, b});
+        return isclose(operands[0], operands[1], {rtol, atol, equal_nan});
+      },
+      "a"_a, "b"_a, "rtol"_a = Tolerance().relative, "atol"_a = Tolerance().absolute, "equal_nan"_a = false,
+      R"(Where `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself.
+
+>>> ts.isclose([1.0, 2.0], [1.000001, 2.1]).tolist()
+[True, False])");
+  m.def(
+      "round", [](const ArrayLike& x, int decimals) { return round(tensor_from(x), decimals); }, "x"_a,
+      "decimals"_a, "With `decimals`, rounds to that many places.");
+  using Self = nb::handle_t<Tensor>;
+  tensor_class()
+      .def(
+          "__imatmul__",
+          [](Self a, const ArrayLike& b) { return in_place("matmul", a, a.attr("__matmul__")(b)); },
+          nb::is_operator())
+      .def(
+          "__divmod__",
+          [](Self a, const ArrayLike& b) {
+            return tuple_of({apply("floor_divide", {a, b}), apply("remainder", {a, b})});
+          },
+          nb::is_operator());
 }
 
 }  // namespace tensel::python

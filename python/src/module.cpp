@@ -7,7 +7,14 @@ void bind_devices(nb::module_& m);
 void bind_layouts(nb::module_& m);
 void bind_tensor(nb::module_& m);
 void bind_creation(nb::module_& m);
+void bind_exchange(nb::module_& m);
+void bind_printing(nb::module_& m);
+void bind_ranges(nb::module_& m);
 void bind_views(nb::module_& m);
+void bind_manipulation(nb::module_& m);
+void bind_indexing(nb::module_& m);
+void bind_einsum(nb::module_& m);
+void bind_methods(nb::module_& m);
 void bind_elementwise(nb::module_& m);
 void bind_scans(nb::module_& m);
 void bind_reductions(nb::module_& m);
@@ -63,7 +70,13 @@ NB_MODULE(_core, m) {
   bind_layouts(m);
   bind_tensor(m);
   bind_creation(m);
+  bind_exchange(m);
+  bind_printing(m);
+  bind_ranges(m);
   bind_views(m);
+  bind_manipulation(m);
+  bind_indexing(m);
+  bind_einsum(m);
   bind_elementwise(m);
   bind_scans(m);
   bind_reductions(m);
@@ -78,4 +91,6 @@ NB_MODULE(_core, m) {
   bind_spirv_module(m);
   bind_kernel(m);
   bind_web(m);
+  // Last, as these pass on to the functions.
+  bind_methods(m);
 }

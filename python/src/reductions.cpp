@@ -1,15 +1,11 @@
 // Reductions and normalisations in Python.
-#include "bindings.h"
+#include "arguments.h"
 
 namespace tensel::python {
 namespace {
 
-using AxisArgument = std::optional<std::variant<int, std::vector<int>>>;
+using AxisArgument = std::optional<AxisList>;
 using Reduction = decltype(sum)*;
-
-Axes axes_of(const AxisArgument& axis) {
-  return axis ? std::visit([](const auto& given) { return Axes(given); }, *axis) : Axes();
-}
 
 std::string describe(const std::string& name, const std::string& summary, const std::string& example) {
   return summary + "\n\n>>> ts." + name + "(ts.asarray([[1, 3], [0, 2]]), axis=1).tolist()\n" + example;
@@ -20,7 +16,7 @@ void bind_plain(nb::module_& m, const char* name, Reduction reduce, const std::s
   m.def(
       name,
       [reduce](const ArrayLike& x, const AxisArgument& axis, bool keepdims) {
-        return reduce(tensor_from(x), axes_of(axis), {keepdims});
+        return reduce(tensor_from(x), axis_list(axis), {keepdims});
       },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false,
       describe(name, summary, example).c_str());
@@ -32,7 +28,7 @@ void bind_typed(nb::module_& m, const char* name, Reduction reduce, const std::s
       name,
       [reduce](const ArrayLike& x, const AxisArgument& axis, const std::optional<DTypeLike>& dtype,
                bool keepdims) {
-        return reduce(tensor_from(x), axes_of(axis), {keepdims, optional_dtype_from(dtype)});
+        return reduce(tensor_from(x), axis_list(axis), {keepdims, optional_dtype_from(dtype)});
       },
       "x"_a, "axis"_a = nb::none(), "dtype"_a = nb::none(), nb::kw_only(), "keepdims"_a = false,
       describe(name, summary, example).c_str());
@@ -45,7 +41,7 @@ void bind_spread(nb::module_& m, const char* name, Reduction reduce, const std::
                      double correction, double ddof, bool keepdims) {
         if (correction != 0 && ddof != 0)
           throw ValueError(std::string(name) + ": give correction or ddof, not both");
-        return reduce(tensor_from(x), axes_of(axis),
+        return reduce(tensor_from(x), axis_list(axis),
                       {keepdims, optional_dtype_from(dtype), correction + ddof});
       },
       "x"_a, "axis"_a = nb::none(), "dtype"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0,
@@ -76,7 +72,7 @@ void bind_reductions(nb::module_& m) {
   m.def(
       "sliding_window_view",
       [](const ArrayLike& x, const ShapeLike& window, const AxisArgument& axis) {
-        return sliding_window_view(tensor_from(x), shape_from(window), axes_of(axis));
+        return sliding_window_view(tensor_from(x), shape_from(window), axis_list(axis));
       },
       "x"_a, "window_shape"_a, "axis"_a = nb::none(),
       R"(Every window along the axes, with new last axes that run through each. Nothing is copied.
@@ -86,7 +82,7 @@ void bind_reductions(nb::module_& m) {
   m.def(
       "logsumexp",
       [](const ArrayLike& x, const AxisArgument& axis, bool keepdims) {
-        return logsumexp(tensor_from(x), axes_of(axis), {keepdims});
+        return logsumexp(tensor_from(x), axis_list(axis), {keepdims});
       },
       "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false,
       R"(log(sum(exp(x))), without overflow.
@@ -95,14 +91,16 @@ void bind_reductions(nb::module_& m) {
 1000.0)");
   m.def(
       "softmax",
-      [](const ArrayLike& x, const AxisArgument& axis) { return softmax(tensor_from(x), axes_of(axis)); },
+      [](const ArrayLike& x, const AxisArgument& axis) { return softmax(tensor_from(x), axis_list(axis)); },
       "x"_a, "axis"_a.none() = -1, R"(exp(x) / sum(exp(x)), without overflow.
 
 >>> ts.softmax([1000.0, 1000.0]).tolist()
 [0.5, 0.5])");
   m.def(
       "log_softmax",
-      [](const ArrayLike& x, const AxisArgument& axis) { return log_softmax(tensor_from(x), axes_of(axis)); },
+      [](const ArrayLike& x, const AxisArgument& axis) {
+        return log_softmax(tensor_from(x), axis_list(axis));
+      },
       "x"_a, "axis"_a.none() = -1, R"(The logarithm of the softmax, without underflow.
 
 >>> ts.log_softmax([1000.0, 0.0]).tolist()
@@ -115,7 +113,7 @@ void bind_reductions(nb::module_& m) {
         const auto beside = [&](const std::optional<ArrayLike>& given) {
           return given ? std::optional(tensor_from(*given, input.device())) : std::nullopt;
         };
-        return layer_norm(input, axes_of(axis), {beside(weight), beside(bias), epsilon});
+        return layer_norm(input, axis_list(axis), {beside(weight), beside(bias), epsilon});
       },
       "x"_a, "weight"_a = nb::none(), "bias"_a = nb::none(), nb::kw_only(), "axis"_a.none() = -1,
       "epsilon"_a = 1e-5,

@@ -8,9 +8,15 @@ nb::object item(const Tensor& tensor) {
   return nb::cast(without_gil([&] { return tensor.item(); }));
 }
 
-NumPyArray as_array(const Tensor& tensor, const std::optional<DTypeLike>& dtype, std::optional<bool> copy) {
-  if (copy == false) throw ValueError("a tensor is on a device, so NumPy cannot have it without a copy");
-  return nb::borrow<NumPyArray>(numpy().attr("asarray")(to_numpy(tensor), dtype));
+nb::object as_index(const Tensor& tensor) {
+  const DTypeKind kind = kind_of(tensor.dtype());
+  if (tensor.ndim() != 0 || kind == DTypeKind::floating || kind == DTypeKind::boolean)
+    throw TypeError("only a 0-d tensor of an integer type can stand for an integer");
+  return item(tensor);
+}
+
+nb::bool_ holds_value(nb::handle_t<Tensor> self, const ArrayLike& value) {
+  return nb::bool_(item(any(elementwise("equal", operands_from(std::array<nb::handle, 2>{self, value})))));
 }
 
 nb::bytes storage_bytes(const Tensor& tensor) {
@@ -35,13 +41,6 @@ nb::typed<nb::tuple, int, nb::ellipsis> shape_of(const Tensor& tensor) {
   return nb::tuple(nb::cast(tensor.shape()));
 }
 
-// Shows no values: that would evaluate, and so change what is fused.
-nb::str describe(const Tensor& tensor) {
-  const std::string layout = tensor.layout() == Layout() ? "" : ", layout=" + to_string(tensor.layout());
-  return nb::str("Tensor(shape={}, dtype={}, device='{}'{})")
-      .format(shape_of(tensor), name_of(tensor.dtype()), tensor.device().id(), layout);
-}
-
 }  // namespace
 
 void bind_tensor(nb::module_& m) {
@@ -55,6 +54,10 @@ array([[20, 10],
       .def_prop_ro("ndim", &Tensor::ndim)
       .def_prop_ro("size", &Tensor::size, "The number of elements.")
       .def_prop_ro("dtype", [](const Tensor& self) { return to_python(self.dtype()); })
+      .def_prop_ro("itemsize", [](const Tensor& self) { return size_of(self.dtype()); })
+      .def_prop_ro(
+          "nbytes", [](const Tensor& self) { return self.size() * size_of(self.dtype()); },
+          "The bytes of the elements, without a layout's padding.")
       .def_prop_ro("layout", [](const Tensor& self) { return self.layout(); })
       .def_prop_ro("device", &Tensor::device)
       .def("item", &item, nb::sig("def item(self) -> typing.Any"), "The only element, as a Python number.")
@@ -62,15 +65,17 @@ array([[20, 10],
           "tolist", [](const Tensor& self) { return to_numpy(self).attr("tolist")(); },
           nb::sig("def tolist(self) -> typing.Any"), "The elements, as nested lists.")
       .def("storage_bytes", &storage_bytes, "The storage in this tensor's layout, with the padding as zeros.")
-      .def("__array__", &as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
       .def("__float__", [](const Tensor& self) { return nb::float_(item(self)); })
+      .def(
+          "__complex__", [](const Tensor& self) { return nb::builtins()["complex"](item(self)); },
+          nb::sig("def __complex__(self) -> complex"))
+      .def("__index__", &as_index, nb::sig("def __index__(self) -> int"))
       .def("__len__", &first_extent)
       .def("__iter__", &rows)
-      .def("__repr__", &describe);
-  // Makes `array + tensor` the tensor's operation, not NumPy's.
-  tensor.attr("__array_priority__") = 100;
+      .def("__contains__", &holds_value);
+  m.attr("max_rank") = max_rank;
 
   const nb::class_<TracedNumber, Tensor> traced_number(
       m, "TracedNumber", "Stands for a Python number that was passed to a compiled function.");

@@ -9,13 +9,17 @@ import numpy as _np
 
 from . import random as random
 from ._core import *
+from ._numpy import *
+from ._types import *
+
+__array_api_version__ = "2025.12"
 
 # Element types are NumPy's own.
-bool = _np.dtype(_np.bool)
+bool = bool_ = _np.dtype(_np.bool)
 int8 = _np.dtype(_np.int8)
 int16 = _np.dtype(_np.int16)
 int32 = _np.dtype(_np.int32)
-int64 = _np.dtype(_np.int64)
+int64 = intp = _np.dtype(_np.int64)
 uint8 = _np.dtype(_np.uint8)
 uint16 = _np.dtype(_np.uint16)
 uint32 = _np.dtype(_np.uint32)
@@ -24,4 +28,8 @@ float16 = _np.dtype(_np.float16)
 float32 = _np.dtype(_np.float32)
 float64 = _np.dtype(_np.float64)
 
+e = _np.e
+inf = _np.inf
+nan = _np.nan
+pi = _np.pi
 newaxis = None

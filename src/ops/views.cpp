@@ -12,9 +12,9 @@ namespace {
 
 using Walks = std::vector<index::View::Walk>;
 
-Tensor view_of(std::string_view operation, const Tensor& x, const Shape& shape, std::optional<Walks> walks) {
+Tensor view_of(std::string_view operation, const Tensor& x, Shape shape, std::optional<Walks> walks) {
   check_shape(operation, shape);
-  return Tensor(std::make_shared<Cell>(x.cell(), index::View{x.shape(), shape, std::move(walks)}));
+  return Tensor(std::make_shared<Cell>(x.cell(), index::View{x.shape(), std::move(shape), std::move(walks)}));
 }
 
 struct Progression {
@@ -53,7 +53,7 @@ Tensor permute_dims(const Tensor& x, const std::vector<int>& axes) {
     walks[source] = {length(shape), 0, 1};
     shape.push_back(x.shape()[source]);
   }
-  return view_of("permute_dims", x, shape, walks);
+  return view_of("permute_dims", x, std::move(shape), std::move(walks));
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
@@ -122,6 +122,8 @@ Tensor slice(const Tensor& x, const std::vector<Subscript>& subscripts) {
 
   Shape shape;
   Walks walks;
+  shape.reserve(x.ndim() + count(NewAxis{}));
+  walks.reserve(x.ndim());
   const auto take = [&](const Slice& range) {
     const auto [start, step, extent] = resolve(range, x.shape()[walks.size()]);
     walks.push_back({length(shape), start, step});
@@ -144,7 +146,7 @@ Tensor slice(const Tensor& x, const std::vector<Subscript>& subscripts) {
     }
   }
   while (length(walks) < x.ndim()) take({});
-  return view_of("slice", x, shape, walks);
+  return view_of("slice", x, std::move(shape), std::move(walks));
 }
 
 }  // namespace tensel

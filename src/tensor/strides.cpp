@@ -6,12 +6,6 @@
 namespace tensel {
 namespace {
 
-Shape row_major_strides(const Shape& shape) {
-  Shape strides(shape.size(), 1);
-  for (int axis = length(shape) - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
-
 /// From the last axis, each new axis must divide a run of source axes that lie evenly spaced.
 std::optional<Shape> reshaped_strides(const Shape& from, const Shape& strides, const Shape& to) {
   Shape result(to.size());
@@ -36,11 +30,12 @@ std::optional<Shape> reshaped_strides(const Shape& from, const Shape& strides, c
 std::optional<Shape> strides_through(const index::View& view, const Shape& source) {
   if (element_count(view.shape) == 0) return Shape();
   if (!view.walks) return source.empty() ? Shape() : reshaped_strides(view.source_shape, source, view.shape);
-  const Shape given = source.empty() ? row_major_strides(view.source_shape) : source;
   Shape strides(view.shape.size());
-  for (int axis = 0; axis < length(given); ++axis) {
+  i64 row_major = 1;
+  for (int axis = length(view.source_shape) - 1; axis >= 0; --axis) {
     const index::View::Walk& walk = (*view.walks)[axis];
-    if (walk.step != 0) strides[walk.axis] = given[axis] * walk.step;
+    if (walk.step != 0) strides[walk.axis] = (source.empty() ? row_major : source[axis]) * walk.step;
+    row_major *= view.source_shape[axis];
   }
   return strides;
 }

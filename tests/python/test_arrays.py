@@ -109,12 +109,6 @@ def test_numpy_can_ask_for_another_type_but_not_for_no_copy():
         np.asarray(ts.ones(2), copy=False)
 
 
-def test_repr_does_not_evaluate():
-    before = ts.stats().dispatches
-    assert repr(ts.ones((2, 3)) + 1).startswith("Tensor(shape=(2, 3), dtype=float32")
-    assert ts.stats().dispatches == before
-
-
 def test_a_device_is_named_by_handle_id_or_api():
     best = ts.devices()[0]
     assert {ts.zeros(1, device=name).device for name in (best, best.id, "vulkan")} == {best}

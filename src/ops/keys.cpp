@@ -1,0 +1,202 @@
+// Keys. Any mixture of keys becomes a view and positions along one axis.
+#include "tensel/indexing.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.h"
+#include "ops/indexing.h"
+#include "ops/primitives.h"
+#include "tensel/elementwise.h"
+#include "tensel/manipulation.h"
+#include "tensel/reduce.h"
+#include "tensel/scatter.h"
+#include "tensel/search.h"
+#include "tensor/assignment.h"
+
+namespace tensel {
+namespace {
+
+bool is_mask(const Tensor& key) { return key.dtype() == DType::bool_; }
+
+/// Keys with a tensor among them, taken apart. As in NumPy, integers then count as 0-d tensors.
+class Selection {
+ public:
+  Selection(const Tensor& x, const std::vector<Key>& keys) : view_(x) {
+    int hidden = x.ndim();
+    for (const Key& key : keys) hidden -= axes_named(key);
+    if (hidden < 0)
+      fail<IndexError>("index: {} indices are too many for shape {}", x.ndim() - hidden,
+                       format_list(x.shape()));
+    std::vector<Subscript> subscripts;
+    int axis = 0;
+    int runs = 0;
+    bool in_run = false;
+    for (const Key& key : keys) {
+      const bool selects = std::holds_alternative<Tensor>(key) || std::holds_alternative<i64>(key);
+      if (selects && !in_run && runs++ == 0) place_ = axis;
+      in_run = selects;
+      if (const auto* tensor = std::get_if<Tensor>(&key)) {
+        common_device("index", std::array<Operand, 2>{x, *tensor});
+        // A 0-d mask selects from an axis of its own.
+        const bool is_flag = is_mask(*tensor) && tensor->ndim() == 0;
+        keys_.push_back(is_flag ? reshape(*tensor, {1}) : *tensor);
+        for (int i = 0; i < axes_named(keys_.back()); ++i) {
+          subscripts.push_back(is_flag ? Subscript(NewAxis{}) : Slice{});
+          axes_.push_back(axis++);
+        }
+      } else {
+        subscripts.push_back(as_subscript(key));
+        axis += std::holds_alternative<Ellipsis>(key) ? hidden : static_cast<int>(!selects);
+      }
+    }
+    // Where other keys part those that select, the selected axes come first.
+    if (runs > 1) place_ = 0;
+    std::vector<int> together(axes_.size());
+    std::iota(together.begin(), together.end(), place_);
+    view_ = moveaxis(slice(x, subscripts), axes_, together);
+    check_masks();
+  }
+
+  static int axes_named(const Key& key) {
+    if (const auto* tensor = std::get_if<Tensor>(&key)) return is_mask(*tensor) ? tensor->ndim() : 1;
+    return std::holds_alternative<i64>(key) || std::holds_alternative<Slice>(key) ? 1 : 0;
+  }
+
+  static Subscript as_subscript(const Key& key) {
+    if (const auto* position = std::get_if<i64>(&key)) return *position;
+    if (const auto* range = std::get_if<Slice>(&key)) return *range;
+    return std::holds_alternative<NewAxis>(key) ? Subscript(NewAxis{}) : Ellipsis{};
+  }
+
+  [[nodiscard]] Tensor read() const {
+    if (has_one_mask())
+      return detached(compress(reshape(keys_.front(), {keys_.front().size()}), merged(), place_));
+    return detached(take_resolved(merged(), positions(), place_));
+  }
+
+  void write(const Tensor& value) const {
+    const int after = view_.ndim() - place_ - length(axes_);
+    const int selected_axis = value.ndim() - after - 1;
+    if (has_one_mask() && (selected_axis < 0 || value.shape()[selected_axis] == 1)) {
+      // Every selected element gets the same value, so nothing has to be counted and this fuses.
+      const Shape ones(axes_.size(), 1);
+      const Tensor filling = fitted(value, replace_axes(view_.shape(), place_, length(axes_), {1}));
+      Shape mask_shape = keys_.front().shape();
+      mask_shape.insert(mask_shape.end(), after, 1);
+      assign(view_, where(reshape(keys_.front(), mask_shape),
+                          reshape(filling, replace_axes(filling.shape(), place_, 1, ones)), view_));
+      return;
+    }
+    const Tensor places = positions();
+    const Tensor base = merged();
+    const Tensor values = fitted(value, replace_axes(base.shape(), place_, 1, places.shape()));
+    if (places.size() == 0) return;
+    // A bad index must raise before the assignment: afterwards, the tensor could never be read again.
+    if (!has_one_mask() && Captures::current_trace() == 0)
+      static_cast<void>(slice(reshape(places, {-1}), {0}).item());
+    const Tensor rows = scatter_rows(moveaxis(base, {place_}, {0}), reshape(places, {-1}),
+                                     moveaxis(merge_axes(values, place_, places.ndim()), {place_}, {0}));
+    assign(view_, reshape(moveaxis(rows, {0}, {place_}), view_.shape()));
+  }
+
+ private:
+  [[nodiscard]] bool has_one_mask() const { return keys_.size() == 1 && is_mask(keys_.front()); }
+  [[nodiscard]] Tensor merged() const { return merge_axes(view_, place_, length(axes_)); }
+
+  void check_masks() const {
+    auto extent = view_.shape().begin() + place_;
+    for (const Tensor& key : keys_) {
+      const Shape covered(extent, extent + axes_named(key));
+      if (is_mask(key) && key.shape() != covered) {
+        fail<IndexError>("index: a mask of shape {} does not match the axes of shape {} that it selects from",
+                         format_list(key.shape()), format_list(covered));
+      }
+      if (is_float(key.dtype()))
+        fail<IndexError>("index: indices must be integers or bool, not {}", name_of(key.dtype()));
+      extent += length(covered);
+    }
+  }
+
+  /// Along the merged axis.
+  [[nodiscard]] Tensor positions() const {
+    std::vector<Tensor> indices = keys_;
+    for (Tensor& key : indices) {
+      if (is_mask(key)) key = flatnonzero(key);
+    }
+    try {
+      // First, as NumPy checks no index that an empty selection leaves out.
+      const std::vector<Tensor> spread = broadcast_arrays(indices);
+      if (spread.front().size() == 0) return zeros(spread.front().shape(), DType::int32, view_.device());
+    } catch (const ValueError& error) {
+      fail<IndexError>("index: the indices do not fit together ({})", error.what());
+    }
+    std::optional<Tensor> linear;
+    int axis = place_;
+    for (int i = 0; i < length(keys_); ++i) {
+      const i64 extent = element_count(std::span(view_.shape()).subspan(axis, axes_named(keys_[i])));
+      const Tensor own =
+          is_mask(keys_[i]) ? astype(indices[i], DType::int32) : resolve_indices("index", indices[i], extent);
+      linear = linear ? *linear * extent + own : own;
+      axis += axes_named(keys_[i]);
+    }
+    return linear.value();
+  }
+
+  /// After the basic keys, with the axes to select from together at `place_`.
+  Tensor view_;
+  std::vector<Tensor> keys_;
+  std::vector<int> axes_;
+  int place_ = 0;
+};
+
+bool has_tensor(const std::vector<Key>& keys) {
+  return std::ranges::any_of(keys, [](const Key& key) { return std::holds_alternative<Tensor>(key); });
+}
+
+Tensor basic_view(const Tensor& x, const std::vector<Key>& keys) {
+  std::vector<Subscript> subscripts(keys.size());
+  std::ranges::transform(keys, subscripts.begin(), Selection::as_subscript);
+  return slice(x, subscripts);
+}
+
+}  // namespace
+
+Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
+  const Tensor source = axis && x.ndim() > 0 ? x : reshape(x, {x.size()});
+  const int along = normalize_axis("repeat", axis.value_or(0), source.ndim());
+  const i64 extent = source.shape()[along];
+  if (is_float(counts.dtype()) && counts.size() > 0)
+    fail<TypeError>("repeat: the counts must be integers, not {}", name_of(counts.dtype()));
+  if (counts.ndim() > 1 || (counts.size() != 1 && counts.size() != extent))
+    fail<ValueError>("repeat: counts of shape {} do not suit extent {}", format_list(counts.shape()), extent);
+  const Tensor wide = astype(counts, DType::int64);
+  if (counts.size() == 1) return repeat(source, std::get<i64>(wide.item()), along);
+  if (extent == 0) return detached(source);
+  // Counts past any tensor's size are capped, so that their sum cannot wrap around.
+  const Tensor ends = cumsum(minimum(wide, i64{1} << 31));
+  const i64 total = std::get<i64>(where(any(wide < 0), -1, slice(ends, {-1})).item());
+  if (total < 0) throw ValueError("repeat: a count is negative");
+  const Tensor owners = searchsorted(ends, iota({total}, 0, x.device()), Side::right);
+  return take_resolved(source, astype(owners, DType::int32), along);
+}
+
+Tensor subscript(const Tensor& x, const std::vector<Key>& keys) {
+  if (has_tensor(keys)) return Selection(x, keys).read();
+  const Tensor view = basic_view(x, keys);
+  // To NumPy this is a scalar, so `a, b = x[0], x[1]` keeps the values whatever happens to x.
+  return view.ndim() == 0 && length(keys) == x.ndim() &&
+                 std::ranges::all_of(keys, [](const Key& key) { return std::holds_alternative<i64>(key); })
+             ? detached(view)
+             : view;
+}
+
+void assign(const Tensor& target, const std::vector<Key>& keys, const Operand& value) {
+  if (has_tensor(keys)) {
+    Selection(target, keys).write(value_for(target, value));
+  } else {
+    assign(basic_view(target, keys), value);
+  }
+}
+
+}  // namespace tensel

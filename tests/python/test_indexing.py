@@ -1,0 +1,113 @@
+"""Reading and assigning with every kind of key, beside NumPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tensel as ts
+from strategies import arrays, examples, shapes, xps
+from support import assert_same, both_modes, iota, run
+
+A = iota(3, 4, 5, dtype=np.int32)
+ROWS = np.array([True, False, True])
+KEYS = np.s_[
+    [2, 0, -1], [], [[0], [2]], np.array(1), (..., np.uint8([4, 4])), ([[0], [2]], [1, 3]),
+    ([0, 2], slice(None), [1, 3]), (1, slice(1, 3), [1, 3, 0]), (slice(None), [1], None, [0, 2]),
+    (slice(None), [1, 2], ..., [0, 2]), (slice(None, None, -1), 2, [0, 2]), A % 7 == 0, A < 0, ROWS,
+    (ROWS, slice(None), [1, 4]), (slice(None), A[0] > 11), True, (0, False), (ROWS, 1), ([], [9]),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
+def test_reading_and_assigning_agree_with_numpy(key):
+    x, a = ts.asarray(A), A.copy()
+    assert_same(x[key], a[key])
+    x[key] = a[key] = -1 - iota(*a[key].shape, dtype=np.int32)
+    assert_same(x, a)
+
+
+@st.composite
+def keys(draw, shape):
+    """Tensors among slices, integers, new axes and an ellipsis."""
+    parts = []
+    for extent in shape:
+        positions = arrays(st.sampled_from([(2,), (3, 1), ()]), dtype=np.int64).map(
+            lambda a, n=extent: a % (2 * n) - n
+        )
+        masks = st.permutations(np.arange(extent) == 0).map(np.array)
+        parts.append(draw(positions | st.slices(extent) | st.integers(-extent, extent - 1) | masks))
+    first = draw(st.integers(0, len(parts)))
+    parts[first : first + draw(st.integers(0, 1))] = draw(st.sampled_from([[...], [..., None]]))
+    return tuple(parts)
+
+
+@examples(12)
+@given(st.data())
+def test_any_key_agrees_with_numpy(data):
+    a = data.draw(arrays(shapes(min_side=1)))
+    key = data.draw(keys(a.shape) | xps.indices(a.shape, allow_newaxis=True))
+    x = ts.asarray(a)
+    assert_same(x[key], a[key])
+    shape = np.shape(a[key])
+    x[key] = a[key] = data.draw(arrays(shape[data.draw(st.integers(0, len(shape))) :], dtype=a.dtype))
+    assert_same(x, a)
+
+
+@both_modes
+def test_filling_a_mask_waits_for_nothing_and_fuses(mode):
+    def function(x):
+        y = x * 2
+        y[y > 30] = 0
+        y[x[:, 0, 0] < 10] = x[0, 0]
+        return y
+
+    assert_same(run(mode, function, A), function(A))
+    assert len(ts.explain(function(ts.asarray(A))).kernels) == 1
+
+
+@both_modes
+def test_indices_can_be_computed(mode):
+    def function(x, order, row):
+        y = x[order % 3][:, row]
+        y[order[:2] % 3, 0] = row
+        return y
+
+    order = np.array([5, 1, 3, 3])
+    assert_same(run(mode, function, A, order, 2), function(A, order, 2))
+
+
+def test_gathered_integers_are_not_held_in_floats():
+    assert ts.asarray([0, 17378479], ts.int32)[[1]].tolist() == [17378479]
+
+
+@both_modes
+@pytest.mark.parametrize("index", [3, -4, 2**32])
+def test_an_index_out_of_range_raises_when_the_result_is_read(mode, index):
+    y = run(mode, lambda x, i: x[i, 0] + 1, A, np.array([0, index]))
+    with pytest.raises(IndexError, match=f"index {index} is out of range"):
+        y.tolist()
+
+
+def test_an_assignment_that_fails_changes_nothing():
+    x = ts.asarray(A)
+    with pytest.raises(IndexError, match="index 4 is out of range"):
+        x[0, ts.asarray([0, 4])] = 1
+    assert_same(x, A)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ([0.5], "integers or bool, not float32"),
+        (ROWS[:2], r"mask of shape \[2\] does not match"),
+        (([0, 1], [0, 1, 2]), "do not fit together"),
+        ((A > 0, 0), "4 indices are too many"),
+        (([0], ..., ...), "one ellipsis"),
+        (([0], 4), "index 4 is out of range"),
+        ("name", "not a str"),
+    ],
+)
+def test_a_bad_key_names_the_cause(key, message):
+    with pytest.raises(IndexError, match=message):
+        ts.asarray(A)[key]
