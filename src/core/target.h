@@ -38,6 +38,8 @@ struct Target {
   bool exact_float16 = false;
   /// float32 division is correctly rounded. Vulkan allows an error of 2.5 units in the last place.
   bool exact_division = false;
+  /// Float arithmetic runs as written: `fma` rounds once, nothing is reordered, and comparisons see NaN.
+  bool strict_floats = false;
   /// The driver can be asked to keep NaN, infinities and signed zeros, in 32 and 64 bits.
   bool preserve_specials = false;
   /// The driver can be asked to keep float32 subnormals.

@@ -1,5 +1,6 @@
 // Exponentials, logarithms, powers and the hyperbolic functions, from Taylor series on reduced arguments.
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "ir/scalar_float.h"
@@ -61,10 +62,28 @@ Value exp_series(Value r) {
   return polynomial(r, series);
 }
 
+/// A small number, rounded to the nearest whole one, as a float and as a signed u32.
+struct Whole {
+  explicit Whole(Value x) {
+    if (!x.builder->target().strict_floats) {
+      real = apply(Op::round_even, x);
+      integer = convert(Op::to_signed, Type::u32, real);
+      return;
+    }
+    // Conversions are several times slower than additions. This one leaves the integer in the low bits.
+    const Value shifter = x.like(std::ldexp(1.5, FloatFormat(x).mantissa_bits));
+    real = x + shifter - shifter;
+    integer = to_words(x + shifter).front() - to_words(shifter).front();
+  }
+
+  Value real;
+  Value integer;
+};
+
 /// 2^whole * e^r.
-Exponential from_reduced(Value whole, const Pair& r) {
+Exponential from_reduced(const Whole& whole, const Pair& r) {
   const Value sum = r.head + r.tail;
-  return {convert(Op::to_signed, Type::u32, whole), {r.head, fma(sum * sum, exp_series(sum), r.tail)}};
+  return {whole.integer, {r.head, fma(sum * sum, exp_series(sum), r.tail)}};
 }
 
 /// Keeps a NaN.
@@ -76,9 +95,9 @@ Value clamp_magnitude(Value x, double limit) {
 Exponential exponential(Value x, std::optional<Value> tail = {}) {
   const Precision precision = precision_of(x);
   x = clamp_magnitude(x, precision.exp_limit);
-  const Value whole = apply(Op::round_even, (tail ? x + *tail : x) * log2e);
-  const Value low = whole * -precision.ln2_tail;
-  return from_reduced(whole, {fma(whole, x.like(-precision.ln2_head), x), tail ? *tail + low : low});
+  const Whole whole((tail ? x + *tail : x) * log2e);
+  const Value low = whole.real * -precision.ln2_tail;
+  return from_reduced(whole, {fma(whole.real, x.like(-precision.ln2_head), x), tail ? *tail + low : low});
 }
 
 /// |x| = 2^exponent * (1 + f), with 1 + f between the roots of 1/2 and 2. With s = f / (2 + f), the logarithm
@@ -185,8 +204,8 @@ Value exp(Value x) { return exponential(x).scaled(); }
 
 Value exp2(Value x) {
   x = clamp_magnitude(x, precision_of(x).exp_limit * log2e);
-  const Value whole = apply(Op::round_even, x);
-  return from_reduced(whole, {(x - whole) * ln2, x.like(0)}).scaled();
+  const Whole whole(x);
+  return from_reduced(whole, {(x - whole.real) * ln2, x.like(0)}).scaled();
 }
 
 Value expm1(Value x) {
@@ -200,10 +219,10 @@ Value decay(Value x) {
   // Here the power of two has an exponent field of zeros, which makes it zero.
   const double lowest = -FloatFormat(x).bias * ln2;
   x = select(x < lowest, x.like(lowest), x);
-  const Value whole = apply(Op::round_even, x * log2e);
-  const Value r = fma(whole, x.like(-precision.ln2_tail), fma(whole, x.like(-precision.ln2_head), x));
-  return fma(fma(exp_series(r), r, x.like(1)), r, x.like(1)) *
-         power_of_two(x, convert(Op::to_signed, Type::u32, whole));
+  const Whole whole(x * log2e);
+  const Value r =
+      fma(whole.real, x.like(-precision.ln2_tail), fma(whole.real, x.like(-precision.ln2_head), x));
+  return fma(fma(exp_series(r), r, x.like(1)), r, x.like(1)) * power_of_two(x, whole.integer);
 }
 
 Value log(Value x) { return within_log_domain(x, Logarithm(x).plus()); }

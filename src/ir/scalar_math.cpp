@@ -12,10 +12,18 @@ bool is_loose(Value x) { return x.type() == Type::f32 && !x.builder->target().ex
 
 /// a - x * y where the two nearly cancel. By halves, it is exact whether or not the driver fuses.
 Value residual(Value a, Value x, Value y) {
+  if (a.builder->target().strict_floats) return fma(-x, y, a);
   for (const Value x_part : {upper_half(x), x - upper_half(x)}) {
     for (const Value y_part : {upper_half(y), y - upper_half(y)}) a = fma(-x_part, y_part, a);
   }
   return a;
+}
+
+/// The first operand if `wins` or if it is NaN, unless only the second is NaN.
+Value first_if(Value wins, const Operands& x) {
+  if (!is_float(x.a.type())) return select(wins, x.a, x.b);
+  if (x.a.builder->target().strict_floats) return select(wins | (x.a != x.a), x.a, x.b);
+  return select(select(is_nan(x.b), wins.like(0), wins) | is_nan(x.a), x.a, x.b);
 }
 
 }  // namespace
@@ -27,17 +35,8 @@ Value less(const Operands& x) {
 
 Value less_equal(const Operands& x) { return is_float(x.a.type()) ? x.a <= x.b : ~less({x.dtype, x.b, x.a}); }
 
-Value maximum(const Operands& x) {
-  const Value keep = less({x.dtype, x.b, x.a});
-  return select(is_float(x.a.type()) ? select(is_nan(x.b), keep.like(0), keep) | is_nan(x.a) : keep, x.a,
-                x.b);
-}
-
-Value minimum(const Operands& x) {
-  const Value keep = less(x);
-  return select(is_float(x.a.type()) ? select(is_nan(x.b), keep.like(0), keep) | is_nan(x.a) : keep, x.a,
-                x.b);
-}
+Value maximum(const Operands& x) { return first_if(less({x.dtype, x.b, x.a}), x); }
+Value minimum(const Operands& x) { return first_if(less(x), x); }
 
 Value abs(const Operands& x) {
   if (is_float(x.a.type())) return apply(Op::fabs, x.a);

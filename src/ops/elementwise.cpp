@@ -47,6 +47,12 @@ Tensor elementwise(std::string_view name, const std::vector<Operand>& operands) 
     fail<TypeError>("{}: it takes {} operands, not {}", name, op.arity, operands.size());
   if (std::optional<Tensor> answer = compare_mixed(name, operands.front(), operands.back())) return *answer;
   const DType dtype = operand_dtype(op, common_dtype(operands));
+  // A number arrives at launch, so the kernel would carry the code of every other power.
+  const auto* exponent = std::get_if<Scalar>(&operands.back().value);
+  const auto* base = std::get_if<Tensor>(&operands.front().value);
+  if (name == "pow" && base != nullptr && exponent != nullptr &&
+      std::visit([](auto number) { return static_cast<double>(number) == 2; }, *exponent))
+    return square(astype(*base, dtype));
   return combine_operands(name, operands, std::array{dtype, dtype}, op.gives_bool ? DType::bool_ : dtype,
                           graph::Map{&op});
 }

@@ -65,16 +65,15 @@ Value Hooks::compute(const Formula& formula, const Step& step, const Point& poin
   unreachable();
 }
 
-Values Hooks::run(const Formula& formula, const Points& points, const std::vector<Values>& computed,
-                  const std::map<int, Values>& ready) {
+Values Hooks::run(const Formula& formula, const Points& points, const std::vector<Values>& computed) {
   // Every load is issued before any arithmetic waits for one.
   std::vector<Values> results(formula.size());
   for (int s = 0; s < length(formula); ++s) {
     const Step& step = formula[s];
     if (step.kind == Step::Kind::computed) results[s] = computed[step.immediate];
     if (step.kind != Step::Kind::load) continue;
-    const auto found = ready.find(static_cast<int>(step.immediate));
-    results[s] = found != ready.end() ? found->second : read(problem_.loads[step.immediate], points);
+    const auto found = provided_.find(static_cast<int>(step.immediate));
+    results[s] = found != provided_.end() ? found->second : read(problem_.loads[step.immediate], points);
   }
   for (int s = 0; s < length(formula); ++s) {
     const Step& step = formula[s];
@@ -89,9 +88,7 @@ Values Hooks::run(const Formula& formula, const Points& points, const std::vecto
   return results.back();
 }
 
-Values Hooks::load(const Points& points, const std::map<int, Values>& ready) {
-  return run(problem_.source, restrict_to(problem_.loaded, points), {}, ready);
-}
+Values Hooks::load(const Points& points) { return evaluate(problem_.source, points, {}); }
 
 Values Hooks::evaluate(const Formula& formula, const Points& points, const std::vector<Values>& computed) {
   return run(formula, restrict_to(problem_.loaded, points), computed);
@@ -99,23 +96,24 @@ Values Hooks::evaluate(const Formula& formula, const Points& points, const std::
 
 Value Hooks::exists(const Point& point) { return writer_.holds(restrict_to(problem_.loaded, point).valid); }
 
-Values Hooks::result(const Points& points, const Values& computed) {
-  return run(problem_.result, restrict_to(problem_.stored, points), {computed});
+Values Hooks::result_of(const Points& points, const std::vector<Values>& computed) {
+  return run(problem_.result, restrict_to(problem_.stored, points), computed);
 }
 
-void Hooks::store_reduced(const Points& points, const std::vector<Values>& computed) {
-  const Points stored = restrict_to(problem_.stored, points);
+void Hooks::write(const Access& output, const Points& points, const Values& results) {
+  const int number = output.slot - problem_.input_slots;
+  const std::string name = number == 0 ? "output" : fmt::format("output{}", number);
+  store_lanes(writer_, writer_.buffer(output.slot, name, true), output.dtype,
+              lanes_of(output, restrict_to(problem_.stored, points)), results);
+}
+
+void Hooks::store(const Points& points, const Values& computed) {
   // All are computed before the first store opens a branch, so that they share their work.
-  std::vector<std::pair<const Access*, Values>> results{
-      {&problem_.output, run(problem_.result, stored, computed)}};
-  for (const Sibling& sibling : problem_.siblings)
-    results.emplace_back(&sibling.output, evaluate(sibling.result, points, {}));
-  for (const auto& [output, values] : results) {
-    const int number = output->slot - problem_.input_slots;
-    const std::string name = number == 0 ? "output" : fmt::format("output{}", number);
-    store_lanes(writer_, writer_.buffer(output->slot, name, true), output->dtype, lanes_of(*output, stored),
-                values);
-  }
+  const Values own = result(points, computed);
+  std::vector<Values> others;
+  for (const Sibling& sibling : problem_.siblings) others.push_back(evaluate(sibling.result, points, {}));
+  write(points, own);
+  for (int i = 0; i < length(others); ++i) write(problem_.siblings[i].output, points, others[i]);
 }
 
 bool fill_vectors(const Access& access, const Points& points, i64 width) {

@@ -20,30 +20,36 @@ class Hooks {
  public:
   Hooks(Writer& writer, const Problem& problem) : writer_(writer), problem_(problem) {}
 
-  /// The source at each point; garbage where `exists` is false. `ready` has loads that were read already.
-  Values load(const Points& points, const std::map<int, Values>& ready = {});
+  /// The source at each point; garbage where `exists` is false.
+  Values load(const Points& points);
   Value exists(const Point& point);
   /// One of the problem's loads alone.
   Values read(int load, const Points& points);
+  /// From now on, the formulas take these values for that load. They belong to the points that will be
+  /// passed.
+  void provide(int load, Values values) { provided_[load] = std::move(values); }
 
   /// One of the problem's formulas where the source exists. `computed[k]` has reduction k at each point.
   Values evaluate(const Formula& formula, const Points& points, const std::vector<Values>& computed);
 
   /// Passes what the family computed at each valid point through the result's formula.
-  Values result(const Points& points, const Values& computed);
-  /// The same, into the output and its siblings.
-  void store(const Points& points, const Values& computed) { store_reduced(points, {computed}); }
-  void store_reduced(const Points& points, const std::vector<Values>& computed);
+  Values result(const Points& points, const Values& computed) { return result_of(points, {computed}); }
+  Values result_of(const Points& points, const std::vector<Values>& computed);
+  /// Puts results into the output.
+  void write(const Points& points, const Values& results) { write(problem_.output, points, results); }
+  /// Both, and the same for the output's siblings.
+  void store(const Points& points, const Values& computed);
 
  private:
   /// `points` are restricted to where the values are wanted. For a gather, `indices` has one for each.
   Values read(const Access& access, const Points& points, const Values& indices = {});
-  Values run(const Formula& formula, const Points& points, const std::vector<Values>& computed,
-             const std::map<int, Values>& ready = {});
+  void write(const Access& output, const Points& points, const Values& results);
+  Values run(const Formula& formula, const Points& points, const std::vector<Values>& computed);
   Value compute(const Formula& formula, const Step& step, const Point& point, const Values& operands);
 
   Writer& writer_;
   const Problem& problem_;
+  std::map<int, Values> provided_;
 };
 
 /// Whether the points reach `access` in aligned vectors of `width` elements.

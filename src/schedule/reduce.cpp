@@ -6,6 +6,7 @@
 #include "schedule/families.h"
 #include "schedule/reduce_tiling.h"
 #include "schedule/reducer.h"
+#include "schedule/shared_tile.h"
 
 namespace tensel::schedule {
 namespace {
@@ -50,6 +51,7 @@ class Pass {
         sharers_(only(box, true, tiling_.threads, 1)),
         counts_(tile_counts(box.extents, tiling_.tile)),
         writer_(target, "reduce", element_count(tiling_.threads)),
+        hooks_(writer_, problem),
         seat_(digits_within(tiling_.threads, box.order, writer_.thread())) {
     // The parts of a row count along its first axis.
     std::vector<Expr> grid = only(box, false, counts_, 1);
@@ -78,6 +80,7 @@ class Pass {
   std::optional<Written> write(int slot) {
     std::optional<Partials> partials;
     int words = 0;
+    if (turns()) turn_inputs();
     for (int done = 0; done < length(family_.reductions);) {
       const Reducers reducers(writer_, problem_, family_, done);
       done += reducers.count();
@@ -94,11 +97,10 @@ class Pass {
       std::ranges::copy(reducers.finish(states), std::back_inserter(known_));
       if (!ends) continue;
       for (Point& row : rows) row.valid.require_below(deals ? 0 : sharer(), 1);
-      Hooks(writer_, problem_).store_reduced(placed(rows, Coordinates(problem_.rank())), known_);
+      rows = placed(rows);
+      hooks_.write(rows, hooks_.result_of(rows, known_));
     }
-    if (family_.keeps_rows)
-      each_turn(
-          [&](const Points& points) { Hooks(writer_, problem_).store_reduced(points, known_at_points()); });
+    if (family_.keeps_rows) each_turn([&](const Points& points) { store_rows(points); });
     if (!writer_.fits_shared_memory()) return std::nullopt;
     return Written{writer_.finish(), partials, words};
   }
@@ -120,7 +122,8 @@ class Pass {
   }
 
   /// Moves points into the workgroup's tile, whose numbers along the reduced axes are `turn`.
-  [[nodiscard]] Points placed(const Points& points, Coordinates turn) const {
+  [[nodiscard]] Points placed(const Points& points, Coordinates turn = {}) const {
+    turn.resize(problem_.rank());
     for (int axis = 0; axis < length(turn); ++axis) {
       if (!box_.reduced[axis]) turn[axis] = group_[axis];
     }
@@ -140,7 +143,7 @@ class Pass {
   /// Without a loop, later visits find the loads of the first, so the tile stays in registers.
   void each_turn(const std::function<void(const Points&)>& visit) {
     if (has_one_turn()) {
-      visit(placed(walk_, Coordinates(problem_.rank())));
+      visit(placed(walk_));
       return;
     }
     const std::vector<Expr> counts = only(box_, true, counts_, 1);
@@ -150,6 +153,43 @@ class Pass {
       const Value turn = round * writer_.word(tiling_.parts) + writer_.value(part);
       const Expr number = writer_.bind(turn, {0, std::min<i64>(turns.range().hi, INT32_MAX) - 1});
       visit(placed(walk_, writer_.bind_digits(number, counts, box_.order)));
+    });
+  }
+
+  [[nodiscard]] bool turns() const { return box_.turned && has_one_turn(); }
+  [[nodiscard]] std::vector<Order> orders_with(const Access& access) const {
+    return {completed(access.order, problem_.rank()), box_.order};
+  }
+
+  /// Reads the tile in the order of memory, and hands each invocation its rows.
+  void turn_inputs() {
+    const Access& lead = leading_access(problem_, family_);
+    const Points read = coalesced_walk(writer_, tiling_.tile, problem_.limits(), lead);
+    std::optional<Values> turned;
+    for (int load = 0; load < length(problem_.loads); ++load) {
+      const Access& access = problem_.loads[load];
+      if (access.slot != lead.slot || access.position != lead.position || access.index_stride != 0 ||
+          !access.needed.always())
+        continue;
+      if (!turned)
+        turned = nth_of_each(trade(writer_, tiling_.tile, orders_with(lead), read,
+                                   as_tuples(hooks_.read(load, placed(read))), walk_),
+                             0);
+      hooks_.provide(load, *turned);
+    }
+  }
+
+  void store_rows(const Points& points) {
+    const Values results = hooks_.result_of(points, known_at_points());
+    if (!turns()) {
+      hooks_.write(points, results);
+      return;
+    }
+    const Points written = coalesced_walk(writer_, tiling_.tile, problem_.limits(), problem_.output);
+    writer_.reuse_shared_memory([&] {
+      const Tuples turned =
+          trade(writer_, tiling_.tile, orders_with(problem_.output), walk_, as_tuples(results), written);
+      hooks_.write(placed(written), nth_of_each(turned, 0));
     });
   }
 
@@ -178,7 +218,7 @@ class Pass {
     std::vector<State> states;
     each_turn([&](const Points& points) {
       states = earlier_ != nullptr ? fold_partials(reducers, points)
-                                   : reducers.fold(points, row_of_point_, known_at_points());
+                                   : reducers.fold(hooks_, points, row_of_point_, known_at_points());
       for (int row = 0; row < length(totals); ++row)
         totals[row].set(reducers(totals[row].get(), states[row]));
     });
@@ -243,7 +283,7 @@ class Pass {
     Partials partials{
         slot, {only(box_, false, box_.extents, 1), box_.reduced, box_.order, Shape(problem_.rank(), 1)}};
     partials.box.extents[part_axis()] = tiling_.parts;
-    Points points = placed(rows, Coordinates(problem_.rank()));
+    Points points = placed(rows);
     for (Point& point : points) point.coordinates[part_axis()] = group_[part_axis()];
     for (int word = 0; word < length(to_words(states.front())); ++word) {
       Values plane;
@@ -264,6 +304,7 @@ class Pass {
   Shape sharers_;
   std::vector<Expr> counts_;
   Writer writer_;
+  Hooks hooks_;
   /// The invocation's place in its workgroup, and that one's in the grid.
   Coordinates seat_;
   Coordinates group_;
@@ -274,48 +315,6 @@ class Pass {
   /// For each reduction that is done, its result for each of the invocation's rows.
   std::vector<Values> known_;
 };
-
-/// Whether one step along the second axis moves the access less far than the first axis reaches.
-bool overlaps(const Problem& problem, const Access& access) {
-  if (access.order.size() < 2) return false;
-  Coordinates step(problem.rank());
-  step[access.order[1]] = 1;
-  const Expr stride =
-      access.position.substitute(step) - access.position.substitute(Coordinates(problem.rank()));
-  return stride.range().lo > 0 && stride.range().hi <= problem.limits()[access.order[0]] / 2;
-}
-
-ReduceBox box_of(const Problem& problem, const ReduceFamily& family) {
-  const Access& lead = leading_access(problem, family);
-  ReduceBox box{problem.extents, std::vector<bool>(problem.rank()), completed(lead.order, problem.rank()),
-                problem.small ? Shape(problem.rank(), 1) : vector_block(problem, lead), size_of(lead.dtype)};
-  for (const int axis : family.axes) box.reduced[axis] = true;
-  // Neighbouring windows overlap, so an invocation that takes several of them loads little more than for one.
-  if (!problem.small && overlaps(problem, lead) && box.reduced[box.order[0]] && !box.reduced[box.order[1]]) {
-    std::swap(box.order[0], box.order[1]);
-    box.block = Shape(problem.rank(), 1);
-    box.block[box.order[0]] = 4;
-  }
-  const int first = box.order.front();
-  // Narrow elements are read a word at a time even where rows are not aligned.
-  if (!problem.small && element_count(box.block) == 1 && lead.dense_axes > 0 && box.element_bytes < 4 &&
-      problem.limits()[first] > 16)
-    box.block[first] = (box.reduced[first] ? 8 : 4) / box.element_bytes;
-  box.revisits = family.keeps_rows;
-  box.small = problem.small;
-  for (const Reduction& reduction : family.reductions) {
-    box.steps = std::max(box.steps, length(reduction.source));
-    box.revisits =
-        box.revisits || std::ranges::count(reduction.source, Step::Kind::computed, &Step::kind) > 0;
-  }
-  // The parts of a vector or a colour often share most of their work.
-  for (int axis = 0; axis < problem.rank(); ++axis) {
-    const i64 extent = problem.extents[axis].constant().value_or(INT32_MAX);
-    if (!box.reduced[axis] && extent <= 4 && element_count(box.block) * extent <= 16)
-      box.block[axis] = std::max(box.block[axis], extent);
-  }
-  return box;
-}
 
 }  // namespace
 

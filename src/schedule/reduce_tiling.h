@@ -19,7 +19,13 @@ struct ReduceBox {
   /// Rows are needed again after they are folded, so one workgroup takes each whole.
   bool revisits = false;
   bool small = false;
+  /// Invocations take neighbouring rows although memory runs along each, so tiles turn in workgroup memory.
+  bool turned = false;
+  /// How many times the usual number of elements an invocation takes at once.
+  i64 depth = 1;
 };
+
+ReduceBox box_of(const Problem& problem, const ReduceFamily& family);
 
 /// Along each axis, an invocation has `repeats` blocks, with those of the other invocations between them.
 struct ReduceTiling {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/scalar_float.h"
 #include "ir/scalar_math.h"
 #include "ir/words.h"
 
@@ -82,7 +83,7 @@ State Reducer::fold(const std::vector<Element>& elements) const {
   if (combine_ == Combine::exponentials) {
     const Value peak = join_pairwise(each(value), [&](Value a, Value b) { return row("maximum", a, b); });
     return {peak,
-            total_of(each([&](const Element& e) { return ir::math::exp(value(e) - finite_peak(peak)); }))};
+            total_of(each([&](const Element& e) { return ir::math::decay(value(e) - finite_peak(peak)); }))};
   }
   const auto lift = [&](const Element& e) {
     return finds(combine_) ? select(e.exists, {rank_of(e.value), e.place}, identity())
@@ -103,14 +104,17 @@ State Reducer::operator()(const State& a, const State& b) const {
   if (combine_ == Combine::exponentials) {
     const Value peak = row("maximum", a[0], b[0]);
     const Value b_leads = a[0] < b[0];
-    const Value factor = ir::math::exp(select(b_leads, a[0], b[0]) - finite_peak(peak));
+    const Value factor = ir::math::decay(select(b_leads, a[0], b[0]) - finite_peak(peak));
     return {peak, select(b_leads, b[1], a[1]) + select(b_leads, a[1], b[1]) * factor};
   }
   return plain_(a, b);
 }
 
 Value Reducer::finish(const State& state) const {
-  if (combine_ == Combine::exponentials) return ir::from_words(ir::Type::u64, to_words(state));
+  if (combine_ == Combine::exponentials) {
+    const Value total = select(ir::is_finite(state[0]), state[1], ir::math::nan_like(state[1]));
+    return ir::from_words(ir::Type::u64, to_words(State{state[0], total}));
+  }
   return graph::scalar_op_of(combine_) != nullptr ? plain_.finish(state) : state.back();
 }
 
@@ -135,9 +139,8 @@ State Reducers::identity() const {
   return state;
 }
 
-std::vector<State> Reducers::fold(const Points& points, const std::vector<int>& rows,
+std::vector<State> Reducers::fold(Hooks& hooks, const Points& points, const std::vector<int>& rows,
                                   const std::vector<Values>& known) const {
-  Hooks hooks(writer_, problem_);
   std::vector<State> states(std::ranges::max(rows) + 1);
   for (int k = 0; k < count(); ++k) {
     const Reduction& reduction = family_.reductions[first_ + k];

@@ -44,7 +44,7 @@ class Reducers {
   [[nodiscard]] State identity() const;
   /// Loads the sources and folds them. Point i belongs to row `rows[i]`, and every row up to the last has
   /// one. `known[k]` has the result of an earlier reduction k at each point.
-  [[nodiscard]] std::vector<State> fold(const Points& points, const std::vector<int>& rows,
+  [[nodiscard]] std::vector<State> fold(Hooks& hooks, const Points& points, const std::vector<int>& rows,
                                         const std::vector<Values>& known = {}) const;
   [[nodiscard]] State operator()(const State& a, const State& b) const;
   /// Folds neighbours first, which keeps both rounding errors and chains of dependence short.

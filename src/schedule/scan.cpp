@@ -158,7 +158,7 @@ class ScanKernel {
         // Each invocation overwrites only what it read itself.
         shared().put(segments_.walk(), as_tuples(results));
         writer_.barrier();
-        results = first_of_each(shared().get(store_walk_));
+        results = nth_of_each(shared().get(store_walk_));
       }
     }
     hooks_.store(placed(store_walk_, chain, position), results);

@@ -60,9 +60,9 @@ Tuples as_tuples(const Values& values) {
   return tuples;
 }
 
-Values first_of_each(const Tuples& tuples) {
+Values nth_of_each(const Tuples& tuples, int n) {
   Values values;
-  for (const Values& tuple : tuples) values.push_back(tuple.front());
+  for (const Values& tuple : tuples) values.push_back(tuple[n]);
   return values;
 }
 

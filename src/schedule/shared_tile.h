@@ -9,7 +9,7 @@ namespace tensel::schedule {
 using Tuples = std::vector<Values>;
 
 Tuples as_tuples(const Values& values);
-Values first_of_each(const Tuples& tuples);
+Values nth_of_each(const Tuples& tuples, int n = 0);
 
 std::vector<ir::Type> types_of(const Values& values);
 

@@ -55,12 +55,9 @@ class Transpose {
     }
     tuples = trade(writer_, tile_, {in_order_, out_order_}, in_walk, tuples, out_walk);
 
-    std::map<int, Values> ready;
-    for (int k = 0; k < count; ++k) {
-      for (const Values& tuple : tuples) ready[crossed_[k]].push_back(tuple[k]);
-    }
+    for (int k = 0; k < count && !turns_source_; ++k) hooks_.provide(crossed_[k], nth_of_each(tuples, k));
     const Points out_points = placed(out_walk);
-    hooks_.store(out_points, turns_source_ ? first_of_each(tuples) : hooks_.load(out_points, ready));
+    hooks_.store(out_points, turns_source_ ? nth_of_each(tuples, 0) : hooks_.load(out_points));
   }
 
   /// Narrow elements are packed into the output's words before they turn. The traded tile counts cells, and

@@ -26,8 +26,18 @@ def random_shape(rng, elements):
     return tuple(int(extent) for extent in rng.permutation(shape))
 
 
+def fits(shape, into):
+    return len(shape) <= len(into) and all(a in (1, b) for a, b in zip(shape[::-1], into[::-1], strict=False))
+
+
+def put(x, key, value):
+    x = x.copy()
+    x[key] = value
+    return x
+
+
 class Program:
-    """A chain of steps. Each is Python text in `x`, the value so far, and `a`, the inputs."""
+    """A chain of steps. Each is Python text in the latest value `x`, all values `v`, and the inputs `a`."""
 
     def __init__(self, seed, elements, moves):
         self.rng = np.random.default_rng([seed, *moves.__name__.encode()])
@@ -38,17 +48,20 @@ class Program:
             random_shape(self.rng, elements), self.pick(DTYPES + [ts.float32] * 4)
         )
         self.steps.append(name)
+        self.values = [self.value]
         with np.errstate(all="ignore"):
             for move in moves(self.rng):
                 getattr(self, move)()
         self.packing = random_packing(self.rng, self.value.shape)
         self.steps.append(f"ts.to_layout(x, ts.{self.packing})")
 
-    def __call__(self, *tensors):
-        x = None
+    def __call__(self, *tensors, fused=True):
+        values = [None]
         for step in self.steps:
-            x = eval(step, {"ts": ts, "a": tensors, "x": x})
-        return x
+            values.append(eval(step, {"ts": ts, "a": tensors, "x": values[-1], "v": values[1:], "put": put}))
+            if not fused:
+                ts.eval(values[-1])
+        return values[-1]
 
     def __str__(self):
         inputs = [f"a[{i}]: {a.dtype} {a.shape} in {packing}" for i, (a, packing) in enumerate(self.inputs)]
@@ -78,6 +91,10 @@ class Program:
         if self.chance(0.15) and dtype == self.value.dtype:
             return "ts.flip(x)", np.flip(self.value)
         shape = self.value.shape
+        earlier = [i for i, v in enumerate(self.values[:-1]) if v.dtype == dtype and fits(v.shape, shape)]
+        if earlier and self.chance(0.5):
+            number = self.pick(earlier)
+            return f"v[{number}]", self.values[number]
         if self.chance(0.6):
             shape = tuple(self.pick([1, extent]) for extent in shape[self.rng.integers(len(shape) + 1) :])
         return self.new_input(shape, dtype)
@@ -85,6 +102,7 @@ class Program:
     def step(self, text, value):
         self.steps.append(text)
         self.value = np.asarray(value)
+        self.values.append(self.value)
 
     def view(self):
         self.pick([self.permute, self.permute, self.subscript, self.reshape, self.broadcast, self.flip])()
@@ -94,6 +112,10 @@ class Program:
         self.step(f"ts.permute_dims(x, {axes})", self.value.transpose(axes))
 
     def subscript(self):
+        key = self.random_key()
+        self.step(f"x[{key}]", self.value[key])
+
+    def random_key(self):
         key = []
         for extent in self.value.shape:
             margins = [int(self.rng.integers(extent // 4 + 1)) for _ in range(2)]
@@ -105,7 +127,7 @@ class Program:
                 key.append(slice(None))
         if len(key) < MAX_RANK and self.chance(0.2):
             key.insert(self.rng.integers(len(key) + 1), None)
-        self.step(f"x[{tuple(key)}]", self.value[tuple(key)])
+        return tuple(key)
 
     def reshape(self):
         if self.value.size == 0 or self.chance(0.15):
@@ -179,17 +201,117 @@ class Program:
             )
         elif name == "cumprod" and x.dtype.kind != "b":
             self.step("x | 1", x | 1)
-        elif name == "cumsum" and x.dtype.kind == "f" and not self.sums_exactly(axis):
-            self.bound(-4, 4)
-            self.step(f"x.astype(ts.int8).astype(ts.{x.dtype})", np.trunc(self.value))
+        elif name == "cumsum":
+            self.make_sums_exact(axis)
         options = {"exclusive": self.chance(0.4), "reverse": self.chance(0.4)}
         if self.chance(0.5):
             options["dtype"] = x.dtype.name
         self.step(f"ts.{name}(x, {axis}, **{options})", scan_reference(name, self.value, axis, **options))
 
-    def sums_exactly(self, axis):
+    def make_sums_exact(self, axis):
+        if self.value.dtype.kind != "f":
+            return
         eighths = self.value.astype(np.float64) * 8
-        return np.all(eighths == np.trunc(eighths)) and np.all(np.abs(eighths).sum(axis) < 2**24)
+        if not (np.all(eighths == np.trunc(eighths)) and np.all(np.abs(eighths).sum(axis) < 2**24)):
+            self.bound(-4, 4)
+            self.step(f"x.astype(ts.int8).astype(ts.{self.value.dtype})", np.trunc(self.value))
+
+    def random_axis(self):
+        """Nothing unless the value has elements and axes, and room to grow."""
+        usable = self.value.ndim and 0 < self.value.size <= self.most_elements
+        return int(self.rng.integers(self.value.ndim)) if usable else None
+
+    def reduce(self, axes=None, keepdims=None):
+        if (axis := self.random_axis()) is None:
+            return
+        name = self.pick(["sum", "sum", "max", "min"] + ["argmax", "argmin", "any"] * (axes is None))
+        axes = axes or (axis if "arg" in name else tuple({axis, self.random_axis()}))
+        keepdims = keepdims or self.chance(0.5)
+        if name == "sum":
+            self.make_sums_exact(axes)
+        x, options = self.value, f", dtype=ts.{self.value.dtype}" * (name == "sum")
+        widens = name == "sum" and x.dtype.kind == "f"
+        value = getattr(np, name)(x.astype(np.float64) if widens else x, axes, keepdims=keepdims)
+        self.step(
+            f"ts.{name}(x, {axes}, keepdims={keepdims}{options})", value.astype(x.dtype) if options else value
+        )
+
+    def normalise(self):
+        """Rows meet their own reductions again, as in a softmax."""
+        if (axis := self.random_axis()) is None:
+            return
+        for _ in range(self.rng.integers(1, 4)):
+            number, before = len(self.values) - 1, self.value
+            self.reduce((axis,), keepdims=True)
+            name = self.pick(["add", "maximum", "minimum"])
+            self.step(f"ts.{name}(v[{number}], x)", getattr(np, name)(before, self.value))
+
+    def pad(self):
+        if (axis := self.random_axis()) is None:
+            return
+        most = min(2 * self.value.shape[axis] + 2, 9)
+        widths = [(0, 0)] * self.value.ndim
+        for padded in (axis, self.random_axis()):
+            widths[padded] = tuple(
+                self.rng.integers(min(most, 2 * self.value.shape[padded] + 1), size=2).tolist()
+            )
+        mode = self.pick(["constant", "constant", "edge", "wrap", "reflect", "symmetric"])
+        self.step(f"ts.pad(x, {widths}, mode={mode!r})", np.pad(self.value, widths, mode))
+
+    def roll(self):
+        if (axis := self.random_axis()) is not None:
+            shift = self.pick([1, -1, 4, 1001])
+            self.step(f"ts.roll(x, {shift}, axis={axis})", np.roll(self.value, shift, axis))
+
+    def concat(self):
+        if (axis := self.random_axis()) is None:
+            return
+        shape = list(self.value.shape)
+        shape[axis] = int(self.rng.integers(shape[axis] + 2))
+        parts = [
+            ("x", self.value),
+            self.new_input(tuple(shape), self.value.dtype),
+            ("ts.flip(x)", np.flip(self.value)),
+        ]
+        texts, values = zip(*[parts[i] for i in self.rng.permutation(self.rng.integers(2, 4))], strict=True)
+        self.step(f"ts.concat([{', '.join(texts)}], axis={axis})", np.concatenate(values, axis))
+
+    def assign(self):
+        key = self.random_key()
+        text, patch = self.new_input(self.value[key].shape[self.rng.integers(2) :], self.value.dtype)
+        if self.chance(0.4):
+            text, patch = f"ts.flip(x[{key}])", np.flip(self.value[key])
+        self.step(f"put(x, {key}, {text})", put(self.value, key, patch))
+
+    def take(self):
+        if (axis := self.random_axis()) is None:
+            return
+        extent, along = self.value.shape[axis], self.chance(0.5)
+        shape = list(self.value.shape) if along else [1]
+        shape[axis * along] = int(self.rng.integers(1, extent + 3))
+        indices = self.rng.integers(-extent, extent, shape, self.pick([np.int32, np.int64]))
+        self.inputs.append((indices, random_packing(self.rng, indices.shape)))
+        name = "take_along_axis" if along else "take"
+        value = getattr(np, name)(self.value, indices, axis)
+        self.step(f"ts.{name}(x, a[{len(self.inputs) - 1}], axis={axis})", value)
+
+    def pool(self):
+        if (axis := self.random_axis()) is None or self.value.ndim == MAX_RANK:
+            return
+        size = min(self.pick([2, 3, 7]), self.value.shape[axis])
+        windows = np.lib.stride_tricks.sliding_window_view(self.value, size, axis)
+        self.step(f"ts.max(ts.sliding_window_view(x, {size}, {axis}), -1)", windows.max(-1))
+
+    def count(self):
+        if self.value.dtype.kind != "b" and self.value.size:
+            ramp = f"ts.reshape(ts.arange({self.value.size}), x.shape).astype(x.dtype)"
+            value = np.arange(self.value.size).reshape(self.value.shape).astype(self.value.dtype)
+            self.step(f"ts.minimum(x, {ramp})", np.minimum(self.value, value))
+
+    def sort(self):
+        if (axis := self.random_axis()) is not None:
+            name = self.pick(["sort", "argsort"])
+            self.step(f"ts.{name}(x, axis={axis})", getattr(np, name)(self.value, axis, stable=True))
 
 
 def some(rng, most, moves=("view", "view", "view", "elementwise", "elementwise", "relayout")):
@@ -206,3 +328,16 @@ def fused_scan(rng):
 
 def anything(rng):
     return some(rng, 9, ("view", "view", "view", "elementwise", "elementwise", "relayout", "scan"))
+
+
+def fused_reduction(rng):
+    return [*some(rng, 3), str(rng.choice(["reduce", "normalise"])), *some(rng, 3)]
+
+
+def every_primitive(rng):
+    addressing = ("pad", "roll", "concat", "assign", "take", "pool", "count")
+    return some(
+        rng,
+        8,
+        ("view", "elementwise") * 4 + addressing * 2 + ("relayout", "scan", "reduce", "normalise", "sort"),
+    )

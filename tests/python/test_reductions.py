@@ -141,7 +141,8 @@ def test_half_precision_accumulates_in_float32():
 def test_masked_rows_and_infinities(length):
     a = np.full((3, length), -np.inf, np.float32)
     a[0, -2:], a[2, 5] = 1000, np.inf
-    assert_same(ts.softmax(a)[0], (a[0] == 1000) / np.float32(2))
+    with np.errstate(invalid="ignore"):
+        assert_same(ts.softmax(a), softmax(a, 1))
     np.testing.assert_allclose(ts.logsumexp(a, 1), [1000 + np.log(2), -np.inf, np.inf])
 
 
@@ -232,3 +233,11 @@ def test_results_that_share_a_kernel_keep_their_own_values(mode):
     ts.eval(*results)
     for result, expected in zip(results, program(np, a), strict=True):
         assert_same(result, expected)
+
+
+@both_modes
+@pytest.mark.parametrize("shape", [(3001, 10), (700, 50), (5, 300, 64)])
+def test_short_rows_that_are_used_again(shape, mode):
+    a, w = (random_array(np.random.default_rng(0), s, ts.float32) for s in (shape, shape[-1:]))
+    result = run(mode, lambda x, w: ts.softmax(x + w) * x, a, w)
+    np.testing.assert_allclose(result, softmax((a + w).astype(np.float64), -1) * a, 1e-6)

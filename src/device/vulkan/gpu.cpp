@@ -57,6 +57,9 @@ Target target_of(const PhysicalDevice& physical) {
   // Mesa's software driver had this budget for years, and reports no version that would tell.
   target.loop_budget = is_software ? 65535 : 0;
   target.exact_division = is_software;
+  // No driver reports this, so it is set where it was tested.
+  constexpr u32 nvidia = 0x10de;
+  target.strict_floats = physical.properties.vendorID == nvidia;
   target.storage8 = features.storage8.storageBuffer8BitAccess != 0;
   target.storage16 = features.storage16.storageBuffer16BitAccess != 0;
   target.int64 = features.core.features.shaderInt64 != 0;

@@ -117,6 +117,7 @@ class GatherReduce {
     std::vector<Expr> counts(problem_.rank(), 1);
     for (const int axis : reduced_)
       counts[axis] = ceil_div(min(box[axis], level_.extents[axis]), axis == along ? run : 1);
+    Hooks hooks(writer, problem_);
     std::vector<LocalState> totals;
     for (int i = 0; i < length(starts); ++i) totals.emplace_back(reducers.identity());
     writer.repeat(writer.value(product(counts)), [&](Value turn) {
@@ -133,7 +134,7 @@ class GatherReduce {
         }
       }
       const std::vector<State> states =
-          level_.slot ? read_states(writer, reducers, points) : reducers.fold(points, rows);
+          level_.slot ? read_states(writer, reducers, points) : reducers.fold(hooks, points, rows);
       for (int i = 0; i < length(states); ++i) {
         const LocalState& total = totals[level_.slot ? rows[i] : i];
         total.set(reducers(total.get(), states[i]));
