@@ -64,6 +64,9 @@ array([[20, 10],
       .def(
           "tolist", [](const Tensor& self) { return to_numpy(self).attr("tolist")(); },
           nb::sig("def tolist(self) -> typing.Any"), "The elements, as nested lists.")
+      .def(
+          "tobytes", [](const Tensor& self) { return nb::bytes(to_numpy(self).attr("tobytes")()); },
+          "The elements in row-major order.")
       .def("storage_bytes", &storage_bytes, "The storage in this tensor's layout, with the padding as zeros.")
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
@@ -71,6 +74,12 @@ array([[20, 10],
       .def(
           "__complex__", [](const Tensor& self) { return nb::builtins()["complex"](item(self)); },
           nb::sig("def __complex__(self) -> complex"))
+      .def(
+          "__round__",
+          [](const Tensor& self, std::optional<int> digits) {
+            return nb::builtins()["round"](item(self), digits);
+          },
+          "ndigits"_a = nb::none(), nb::sig("def __round__(self, ndigits: int | None = None) -> typing.Any"))
       .def("__index__", &as_index, nb::sig("def __index__(self) -> int"))
       .def("__len__", &first_extent)
       .def("__iter__", &rows)

@@ -10,10 +10,11 @@ from ._core import Device, Tensor
 
 __all__ = [
     "absolute", "allclose", "amax", "amin", "append", "arccos", "arccosh", "arcsin", "arcsinh", "arctan",
-    "arctan2", "arctanh", "around", "array", "array_equal", "atleast_1d", "atleast_2d", "bitwise_not",
-    "column_stack", "concatenate", "conjugate", "dstack", "fliplr", "flipud", "hstack", "identity",
-    "invert", "left_shift", "mod", "ndarray", "ndim", "power", "ptp", "ravel", "right_shift", "shape",
-    "trace", "transpose", "true_divide", "vstack",
+    "arctan2", "arctanh", "around", "array", "array_equal", "ascontiguousarray", "atleast_1d", "atleast_2d",
+    "bitwise_not", "column_stack", "concatenate", "conjugate", "deg2rad", "dstack", "fliplr", "flipud",
+    "hsplit", "hstack", "identity", "invert", "left_shift", "mod", "ndarray", "ndim", "power", "ptp",
+    "rad2deg", "ravel", "right_shift", "rint", "shape", "size", "trace", "transpose", "true_divide",
+    "vsplit", "vstack",
 ]  # fmt: skip
 
 ndarray = Tensor
@@ -37,6 +38,7 @@ left_shift = _core.bitwise_left_shift
 mod = _core.remainder
 power = _core.pow
 right_shift = _core.bitwise_right_shift
+rint = _core.round
 transpose = _core.permute_dims
 true_divide = _core.divide
 
@@ -79,6 +81,42 @@ def ndim(x: ArrayLike) -> int:
     2
     """
     return np.ndim(x)
+
+
+def size(x: ArrayLike, axis: int | None = None) -> int:
+    """The number of elements, or the extent of an axis.
+
+    >>> ts.size(ts.zeros((2, 3)))
+    6
+    """
+    return np.size(x, axis)
+
+
+def ascontiguousarray(x: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
+    """A snapshot in the row-major layout, with at least one axis.
+
+    >>> ts.ascontiguousarray(ts.zeros((2, 3)).T).layout
+    Layout.row_major()
+    """
+    return _core.asarray(_with_rank(x, 1), dtype, layout=_core.Layout.row_major())
+
+
+def deg2rad(x: ArrayLike) -> Tensor:
+    """Degrees as radians.
+
+    >>> round(ts.deg2rad(180), 3)
+    3.142
+    """
+    return _core.multiply(x, np.pi / 180)
+
+
+def rad2deg(x: ArrayLike) -> Tensor:
+    """Radians as degrees.
+
+    >>> round(ts.rad2deg(ts.pi))
+    180
+    """
+    return _core.multiply(x, 180 / np.pi)
 
 
 def identity(n: int, dtype: DTypeLike | None = None) -> Tensor:
@@ -161,6 +199,24 @@ def append(x: ArrayLike, values: ArrayLike, axis: int | None = None) -> Tensor:
     [1, 2, 3]
     """
     return _core.concat([x, values], axis)
+
+
+def hsplit(x: ArrayLike, indices_or_sections: int | Sequence[int]) -> list[Tensor]:
+    """`split` along the second axis, or along a vector.
+
+    >>> [piece.shape for piece in ts.hsplit(ts.zeros((2, 3)), [1])]
+    [(2, 1), (2, 2)]
+    """
+    return _core.split(x, indices_or_sections, 1 if ndim(x) > 1 else 0)
+
+
+def vsplit(x: ArrayLike, indices_or_sections: int | Sequence[int]) -> list[Tensor]:
+    """`split` along the first axis.
+
+    >>> [piece.shape for piece in ts.vsplit(ts.zeros((2, 3)), 2)]
+    [(1, 3), (1, 3)]
+    """
+    return _core.split(x, indices_or_sections, 0)
 
 
 def fliplr(x: ArrayLike) -> Tensor:

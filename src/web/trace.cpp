@@ -80,7 +80,7 @@ struct Tracer::Traced {
 
 Tracer::Traced Tracer::trace(const Point& point) const {
   const Device& device = signature_.device;
-  const Captures captures;
+  Captures captures;
   const kernel::LiftFor lifting(target_);
   Tensors placeholders;
   std::vector<graph::NodePtr> arguments;
@@ -108,6 +108,12 @@ Tracer::Traced Tracer::trace(const Point& point) const {
         (is_plain ? result
                   : make_tensor(device, result.dtype(), result.shape(), graph::Convert{}, {result.node()}))
             .node());
+  }
+  for (const auto& [cell, value] : captures.take_assignments()) {
+    if (std::ranges::find(placeholders, cell, &Tensor::cell) != placeholders.end()) continue;
+    throw ValueError(
+        "export_web: the function assigns to a tensor that it captured, and an export keeps no state; "
+        "pass that tensor in and return its new value");
   }
   if (roots.empty()) throw ValueError("export_web: the function returned no tensor");
   const std::scoped_lock lock(device.context().mutex);

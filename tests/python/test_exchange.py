@@ -37,6 +37,7 @@ def test_methods_take_numpys_arguments():
         lambda x: divmod(x, 5)[1],
     ]:
         assert_same(call(ts.asarray(a)), call(a))
+    assert ts.asarray(a).T.tobytes() == a.T.tobytes()
     x = ts.asarray([2, 0, 1])
     x.sort()
     x[2:].fill(7)

@@ -243,3 +243,10 @@ def test_a_trace_that_fails_assigns_nothing():
     with pytest.raises(ValueError, match="do not broadcast"):
         ts.compile(function)(ts.zeros(2))
     assert x.tolist() == [1, 2]
+
+
+def test_an_export_refuses_to_drop_an_assignment_to_a_captured_tensor(tmp_path):
+    total = ts.zeros(2)
+    with pytest.raises(ValueError, match="keeps no state"):
+        ts.export_web(lambda x: operator.iadd(total, x), tmp_path, example_inputs=[ts.ones(2)])
+    assert total.tolist() == [0, 0]
