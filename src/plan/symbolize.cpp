@@ -34,6 +34,12 @@ class Symbolizer {
     }
     // Variables lose their exact ranges too, or those would tell the sizes apart.
     coordinates_ = index::coordinates_of(problem_.limits());
+    for (const Access& access : problem_.loads) {
+      const auto is_neighbour = [&](const Access& other) {
+        return other.slot == access.slot && other.position != access.position;
+      };
+      is_stencil_ = is_stencil_ || (!problem_.small && std::ranges::any_of(problem_.loads, is_neighbour));
+    }
     for (Access* access : problem_.accesses()) convert(*access, shape);
     problem_.transform_conditions([&](const Expr& expr) { return convert_condition(expr); });
     if (problem_.gather) convert(*problem_.gather);
@@ -105,21 +111,26 @@ class Symbolizer {
 
   Expr convert(const Expr& expr, int size, const std::vector<i64>& constants) {
     const i64 vector = schedule::vector_bytes / size;
-    const auto number = [&](i64 value) {
+    const auto fresh = [&](i64 value) {
       const bool keep = std::abs(value) <= kept_ || contains(constants, std::abs(value));
       return keep ? Expr(value) : symbol(value, multiple_of(value, {vector, 4 / size}));
     };
-    // A gather takes one position apart many times over, and equal divisors let it share the work.
-    const auto divisor = [&](i64 value) {
-      if (!problem_.gather) return number(value);
-      const auto [entry, added] = divisors_.try_emplace(value);
-      if (added) entry->second = number(value);
+    const auto shared = [&](i64 value) {
+      const auto [entry, added] = shared_.try_emplace(value);
+      if (added) entry->second = fresh(value);
       return entry->second;
     };
-    // A reversed axis starts at the last element of a vector.
-    const i64 offset = expr.offset();
-    Expr result =
-        offset > kept_ && multiple_of(offset + 1, {vector}) > 1 ? number(offset + 1) - 1 : number(offset);
+    // A stencil's taps share their loads, and a gather its divisions, if equal numbers are one symbol.
+    const auto number = [&](i64 value) { return is_stencil_ ? shared(value) : fresh(value); };
+    const auto divisor = [&](i64 value) { return problem_.gather ? shared(value) : number(value); };
+    // A reversed axis starts at the last element of a vector, and a stencil's taps lie around the first.
+    i64 past = 0;
+    for (const i64 step : {2, -2, 1, -1, 0}) {
+      if ((is_stencil_ || step == -1) && std::abs(expr.offset()) > kept_ &&
+          multiple_of(expr.offset() - step, {vector}) > 1)
+        past = step;
+    }
+    Expr result = number(expr.offset() - past) + past;
     for (const index::Term& term : expr.terms()) {
       const index::Atom& atom = *term.factors.front();
       Expr factor = atom.is_leaf() ? coordinates_[atom.id] : convert(atom.a, size, constants);
@@ -137,7 +148,9 @@ class Symbolizer {
   std::vector<i64> values_;
   std::unordered_map<Expr, Expr, Expr::Hash> positions_;
   std::unordered_map<Expr, Expr, Expr::Hash> conditions_;
-  std::unordered_map<i64, Expr> divisors_;
+  std::unordered_map<i64, Expr> shared_;
+  /// Whether some buffer is read at several positions.
+  bool is_stencil_ = false;
 };
 
 }  // namespace
