@@ -36,8 +36,8 @@ Node::~Node() {
 
 std::string_view name_of(const Recipe& recipe) {
   constexpr std::array scans{"cumsum", "cumprod", "cummax", "cummin"};
-  constexpr std::array reductions{"sum",    "prod",   "max",       "min",
-                                  "argmax", "argmin", "deviation", "exponentials"};
+  constexpr std::array reductions{"sum",    "prod",      "max",     "min",         "argmax",
+                                  "argmin", "deviation", "moments", "exponentials"};
   constexpr std::array others{"stored", "constant", "argument", "",       "convert", "where",
                               "view",   "iota",     "bitcast",  "gather", "overlay", "check",
                               "",       "",         "box_blur", "kernel", ""};
@@ -59,7 +59,8 @@ const ir::ScalarOp* scalar_op_of(Combine combine) {
 Scalar identity_of(Combine combine, DType dtype) {
   switch (combine) {
     case Combine::sum:
-    case Combine::deviation: return i64{0};
+    case Combine::deviation:
+    case Combine::moments: return i64{0};
     case Combine::product: return i64{1};
     case Combine::maximum:
     case Combine::argmax:

@@ -84,7 +84,10 @@ enum class Combine : std::uint8_t {
   argmin,
   /// The sum of the squared distances from the mean.
   deviation,
-  /// Of float32: a uint64 whose low word is the maximum m, and whose high word is the sum of exp(x - m).
+  // Each of these gives two float32 as the low and the high word of a uint64.
+  /// The mean and the deviation.
+  moments,
+  /// The maximum m, and the sum of exp(x - m).
   exponentials,
 };
 

@@ -33,12 +33,11 @@ class Rows {
   }
 
   [[nodiscard]] i64 length() const { return length_; }
-  [[nodiscard]] bool fit_on_chip() const { return fits_on_chip_; }
 
   /// With the axes kept. `x` has the shape that the rows were made for.
   [[nodiscard]] Tensor fold(Combine combine, const Tensor& x) const {
     const bool finds = combine == Combine::argmax || combine == Combine::argmin;
-    const DType element = combine == Combine::exponentials ? DType::uint64 : x.dtype();
+    const DType element = combine >= Combine::moments ? DType::uint64 : x.dtype();
     const DType dtype = finds ? DType::int32 : element;
     if (length_ == 0 && (finds || combine == Combine::maximum || combine == Combine::minimum))
       fail<ValueError>("{}: shape {} has no elements along axes {}", operation_, format_list(x.shape()),
@@ -53,11 +52,22 @@ class Rows {
     return fold(Combine::sum, x) / static_cast<double>(length_);
   }
 
-  /// Measures from each row's first element, so that a large mean costs no digits.
-  [[nodiscard]] Tensor deviation(const Tensor& x) const {
+  /// x less each row's first element, so that a large mean costs a deviation no digits.
+  [[nodiscard]] Tensor from_first(const Tensor& x) const {
     std::vector<Subscript> first(kept_.size(), Slice{});
     for (const int axis : axes_) first[axis] = Slice{.stop = 1};
-    return fold(Combine::deviation, x - slice(x, first));
+    return x - slice(x, first);
+  }
+
+  /// Whether the rows must be read again after they are folded, and one of the paired folds saves a pass.
+  [[nodiscard]] bool want_pair(const Tensor& x) const {
+    return !fits_on_chip_ && x.dtype() == DType::float32 && x.size() > 0;
+  }
+
+  [[nodiscard]] std::pair<Tensor, Tensor> fold_pair(Combine combine, const Tensor& x) const {
+    const Tensor pair = fold(combine, x);
+    const auto half = [](const Tensor& bits) { return bitcast(astype(bits, DType::uint32), DType::float32); };
+    return {half(pair), half(bitwise_right_shift(pair, 32))};
   }
 
   /// A tensor of its own, which is no view.
@@ -110,8 +120,8 @@ Tensor spread(std::string_view operation, const Tensor& x, const Axes& axes, con
   const Rows rows(operation, x, axes);
   const DType dtype = statistic_dtype(operation, x, options);
   const Tensor values = astype(x, dtype == DType::float16 ? DType::float32 : dtype);
-  const Tensor variance =
-      rows.deviation(values) / std::max(static_cast<double>(rows.length()) - options.correction, 0.0);
+  const Tensor variance = rows.fold(Combine::deviation, rows.from_first(values)) /
+                          std::max(static_cast<double>(rows.length()) - options.correction, 0.0);
   return rows.finish(root ? sqrt(variance) : variance, dtype, options);
 }
 
@@ -125,15 +135,23 @@ struct Exponentials {
 };
 
 Exponentials exponentials(const Rows& rows, const Tensor& x) {
-  // A row that must be read again is read once for both numbers, at the price of a second exponential.
-  std::optional<Tensor> pair;
-  if (!rows.fit_on_chip() && x.dtype() == DType::float32 && x.size() > 0)
-    pair = rows.fold(Combine::exponentials, x);
-  const auto half = [](const Tensor& bits) { return bitcast(astype(bits, DType::uint32), DType::float32); };
-  const Tensor peak = pair ? half(*pair) : rows.fold(Combine::maximum, x);
+  const auto pair =
+      rows.want_pair(x) ? std::optional(rows.fold_pair(Combine::exponentials, x)) : std::nullopt;
+  const Tensor peak = pair ? pair->first : rows.fold(Combine::maximum, x);
   const Tensor shifted = x - peak;
   const Tensor terms = exp(shifted);
-  return {peak, shifted, terms, pair ? half(bitwise_right_shift(*pair, 32)) : rows.fold(Combine::sum, terms)};
+  return {peak, shifted, terms, pair ? pair->second : rows.fold(Combine::sum, terms)};
+}
+
+/// x less the mean of its row, and the sum of the squares of that.
+std::pair<Tensor, Tensor> centre(const Rows& rows, const Tensor& x) {
+  if (rows.want_pair(x)) {
+    const Tensor near = rows.from_first(x);
+    const auto [middle, deviation] = rows.fold_pair(Combine::moments, near);
+    return {near - middle, deviation};
+  }
+  const Tensor centred = x - rows.mean(x);
+  return {centred, rows.fold(Combine::sum, square(centred))};
 }
 
 }  // namespace
@@ -230,8 +248,8 @@ Tensor log_softmax(const Tensor& x, const Axes& axes) {
 Tensor layer_norm(const Tensor& x, const Axes& axes, const LayerNormOptions& options) {
   const Rows rows("layer_norm", x, axes);
   const Tensor values = as_floats(x);
-  const Tensor centred = values - rows.mean(values);
-  Tensor result = centred * (1 / sqrt(rows.mean(square(centred)) + options.epsilon));
+  const auto [centred, deviation] = centre(rows, values);
+  Tensor result = centred * (1 / sqrt(deviation / static_cast<double>(rows.length()) + options.epsilon));
   const auto fitted = [&](const Tensor& factor) {
     return broadcast_to(astype(factor, values.dtype()), x.shape());
   };

@@ -11,7 +11,7 @@ namespace {
 using index::Coordinates;
 
 // What a workgroup's registers hold. Rows that run across memory are taken several at a time.
-constexpr i64 longest_row_on_chip = 32768;
+constexpr i64 longest_row_on_chip = 16384;
 constexpr i64 longest_column_on_chip = 2048;
 
 const Shape& domain_of(const graph::Snapshot& snapshot, int reduction) {

@@ -28,6 +28,7 @@ Value finite_peak(Value peak) {
   return select(ir::is_infinite(peak) & ir::sign_bit(peak), peak.like(0), peak);
 }
 
+bool spreads(Combine combine) { return combine == Combine::deviation || combine == Combine::moments; }
 bool finds(Combine combine) { return combine == Combine::argmax || combine == Combine::argmin; }
 
 }  // namespace
@@ -58,7 +59,7 @@ State Reducer::identity() const {
   const Value neutral = ir::widen(dtype_, plain_.neutral());
   if (finds(combine_)) return {rank_of(plain_.neutral()).like(0), writer_.word(-1)};
   // A count, a mean and the squared distances from it; or a peak and the exponentials below it.
-  return combine_ == Combine::deviation ? State(3, neutral) : State{neutral, neutral.like(0)};
+  return spreads(combine_) ? State(3, neutral) : State{neutral, neutral.like(0)};
 }
 
 State Reducer::fold(const std::vector<Element>& elements) const {
@@ -70,7 +71,7 @@ State Reducer::fold(const std::vector<Element>& elements) const {
   const auto value = [&](const Element& element) {
     return select(element.exists, element.value, plain_.neutral());
   };
-  if (combine_ == Combine::deviation) {
+  if (spreads(combine_)) {
     const Value zero = plain_.neutral();
     const Value count =
         total_of(each([&](const Element& e) { return select(e.exists, zero.like(1), zero); }));
@@ -94,7 +95,7 @@ State Reducer::fold(const std::vector<Element>& elements) const {
 
 State Reducer::operator()(const State& a, const State& b) const {
   if (finds(combine_)) return select((b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1])), b, a);
-  if (combine_ == Combine::deviation) {
+  if (spreads(combine_)) {
     // Chan's update.
     const Value count = a[0] + b[0];
     const Value gap = b[1] - a[1];
@@ -111,6 +112,7 @@ State Reducer::operator()(const State& a, const State& b) const {
 }
 
 Value Reducer::finish(const State& state) const {
+  if (combine_ == Combine::moments) return ir::from_words(ir::Type::u64, to_words(State{state[1], state[2]}));
   if (combine_ == Combine::exponentials) {
     const Value total = select(ir::is_finite(state[0]), state[1], ir::math::nan_like(state[1]));
     return ir::from_words(ir::Type::u64, to_words(State{state[0], total}));

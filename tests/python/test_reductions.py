@@ -107,6 +107,11 @@ def test_a_large_mean_costs_the_variance_no_digits():
     np.testing.assert_allclose(ts.var(a, 1, ddof=1), a.astype(np.float64).var(1, ddof=1), 1e-5)
 
 
+def test_layer_norm_of_rows_that_do_not_fit_on_chip():
+    a = (np.random.default_rng(0).normal(size=(3, 40_000)) + 1000).astype(np.float32)
+    np.testing.assert_allclose(ts.layer_norm(a), ROUNDED["layer_norm"](a.astype(np.float64), 1), atol=1e-5)
+
+
 def test_extremes_have_no_made_up_identity():
     for value in (-1e30, -np.inf):
         a = np.full(1000, value, np.float32)
