@@ -18,7 +18,7 @@ int casting_rank(DType dtype) {
 
 const Tensor& apply_in_place(std::string_view operation, const Tensor& x, const Operand& other) {
   update(operation, x, elementwise(operation, {x, other}));
-  return x;
+  return x;  // NOLINT(bugprone-return-const-ref-from-parameter): as every compound assignment does
 }
 
 }  // namespace
