@@ -15,6 +15,9 @@ Schedule gather_reduce(const Problem& problem, const ReduceFamily& reduce, const
 /// Both directions in one kernel, or nothing if the window is too wide for that.
 std::optional<Schedule> schedule_narrow_blur(const Problem& problem, const BlurFamily& blur,
                                              const Target& target);
+/// The same by way of the image filters' tiles, or nothing if the narrow kernel suits the pixels better.
+std::optional<Schedule> schedule_column_blur(const Problem& problem, const BlurFamily& blur,
+                                             const Target& target);
 Schedule schedule_wide_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule schedule_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);
 /// A map, a scan, a blur or a user's code, for a target that gathers.

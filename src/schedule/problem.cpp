@@ -114,7 +114,8 @@ Schedule make_schedule(const Problem& problem, const Target& target) {
   if (const auto* scan = std::get_if<ScanFamily>(&problem.family))
     return schedule_scan(problem, *scan, target);
   if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) {
-    std::optional<Schedule> narrow = schedule_narrow_blur(problem, *blur, target);
+    std::optional<Schedule> narrow = schedule_column_blur(problem, *blur, target);
+    if (!narrow) narrow = schedule_narrow_blur(problem, *blur, target);
     if (narrow) return std::move(*narrow);
     return prefers_gather_blur(problem, target) ? gather_blur(problem, *blur, target)
                                                 : schedule_wide_blur(problem, *blur, target);

@@ -145,3 +145,12 @@ def test_edge_rules_agree_with_scipy(edge, radius):
 def test_a_changing_radius_is_refused_with_a_periodic_edge():
     with pytest.raises(TypeError, match="write it in the function"):
         ts.compile(lambda x, radius: ts.image.box_blur(x, radius, edge="wrap"))(ts.ones((4, 4)), 1)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [(ts.uint8, 3), (ts.float32, 4)], ids=str)
+def test_pixels_that_are_summed_by_columns_keep_a_flat_area_flat(dtype, channels):
+    image = random_image(np.random.default_rng(0), (40, 301, channels), dtype)
+    image[:, 200:] = 200
+    result = ts.image.box_blur(ts.asarray(image), 7, alpha=False)
+    assert_blurred(result, image, 7, alpha=False)
+    assert (np.asarray(result)[:, 207:] == 200).all()

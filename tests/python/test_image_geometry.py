@@ -79,8 +79,8 @@ def test_the_same_size_changes_nothing_even_beside_a_nan(method):
     assert_same(ts.image.resize(image, image.shape, method), image)
 
 
-def test_a_long_row_shrinks_to_its_mean():
-    np.testing.assert_allclose(ts.image.resize(ts.full((1, 100_000), 0.1), (1, 1)), 0.1, 1e-5)
+def test_windows_of_200000_pixels_are_summed_whole():
+    np.testing.assert_allclose(ts.image.resize(ts.full((1, 400_000), 0.1), (1, 4)), 0.1, 1e-5)
 
 
 @pytest.mark.parametrize("seed", seeds(6))

@@ -51,13 +51,9 @@ void add_both_axes(Schedule& schedule, const Pass& pass, const Target& target) {
   const Taps& across = *pass.taps.at(across_axis);
   const Taps& down = *pass.taps.at(other_axis(across_axis));
   const bool few_terms = (across.count() * down.count()).range().hi <= most_terms_at_once;
-  // Windows that do not overlap have nothing to share.
-  const bool apart =
-      few_terms && !down.slides() && down.stride() >= static_cast<double>(down.count().range().hi);
   const bool grows = down.stride() < 1;
   std::optional<Stage> single;
-  if (!apart && (!grows || across.count().range().hi <= most_taps_on_all_rows))
-    single = write_tiled(pass, target);
+  if (!grows || across.count().range().hi <= most_taps_on_all_rows) single = write_tiled(pass, target);
   if (!single && few_terms) single = write_direct(pass, target);
   if (single) {
     schedule.stages.push_back(std::move(*single));

@@ -11,7 +11,6 @@ namespace tensel::schedule {
 namespace {
 
 using ir::Op;
-using ir::Type;
 
 constexpr i64 farthest_position = i64{1} << 29;
 constexpr i64 block_terms = 512;
@@ -21,8 +20,8 @@ constexpr i64 elements_each = 4;
 Value round_saturating(Value x, DType dtype) {
   // Adding this leaves the nearest integer in the low bits. Further out, the bits still order as signed.
   const Value shifter = x.like(0x1.8p23);
-  const Value zero = convert(Op::bitcast, Type::u32, shifter);
-  const Value bits = convert(Op::bitcast, Type::u32, x + shifter);
+  const Value zero = as_word(shifter);
+  const Value bits = as_word(x + shifter);
   const u64 most = (u64{1} << bits_of(dtype)) - 1;
   return apply(Op::smin, apply(Op::smax, bits, zero), zero + zero.like_bits(most)) & most;
 }
@@ -103,6 +102,8 @@ Values PixelFormat::finish(Values sums, i64 channels) const {
       // An integer's rounding hides a loose reciprocal, which the pixel's colours then share.
       sum = is_float(result) ? select(alpha == 0, sum.like(0), ir::math::divide(sum, alpha))
                              : sum * select(alpha > 0x1p-100, alpha.like(1) / alpha, alpha.like(0));
+    } else if (total != 1) {
+      sum = is_float(result) ? ir::math::divide(sum, sum.like(total)) : sum * (1 / total);
     }
     sum = is_float(result) ? ir::narrow(result, sum) : round_saturating(sum, result);
   }

@@ -9,6 +9,8 @@ namespace tensel::schedule {
 
 inline Value real(Writer& writer, double number) { return writer.constant(ir::Type::f32, 0).like(number); }
 inline Value real(Value integer) { return convert(ir::Op::from_signed, ir::Type::f32, integer); }
+inline Value as_word(Value x) { return convert(ir::Op::bitcast, ir::Type::u32, x); }
+inline Value as_real(Value word) { return convert(ir::Op::bitcast, ir::Type::f32, word); }
 
 /// Signed positions as variables. Equal values get one variable, so that their loads can merge.
 std::vector<Expr> bind_positions(Writer& writer, const Values& positions);
@@ -19,6 +21,8 @@ struct PixelFormat {
   bool weigh = false;
   bool unweigh = false;
   DType result = DType::float32;
+  /// What the sums are divided by.
+  double total = 1;
 
   /// Whether points must come as whole pixels, one channel after another.
   [[nodiscard]] bool joins_channels() const { return weigh || unweigh; }

@@ -15,8 +15,6 @@ using ir::Type;
 
 const double gaussian_peak = 1 / std::sqrt(2 * std::numbers::pi);
 
-Value as_word(Value x) { return convert(Op::bitcast, Type::u32, x); }
-Value as_real(Value word) { return convert(Op::bitcast, Type::f32, word); }
 Value clamp_signed(Value x, Value low, Value high) { return apply(Op::smax, apply(Op::smin, x, high), low); }
 
 /// sin(pi x) / (pi x) for x >= 0, which is exactly 0 at whole numbers.
@@ -103,7 +101,7 @@ Value Taps::weight_at(Writer& writer, const Place& place, Value position) const 
   if (!mixing_->stays_inside() || mixing_->edge != Edge::clamp) return weight;
 
   // An end stands for all that lies past it too.
-  const Value spacing = scale_of(writer, place);
+  const Value spacing = spacing_of(writer);
   const Value is_first = position == 0;
   const Value is_last = position == writer.value(extent_ - 1);
   const Value tail = gaussian_below(select(is_first, x, -x) + spacing * 0.5, spacing);
@@ -111,15 +109,24 @@ Value Taps::weight_at(Writer& writer, const Place& place, Value position) const 
   return select(is_first | is_last, end / spacing, weight);
 }
 
-/// What makes a window's weights add up to 1.
-Value Taps::scale_of(Writer& writer, const Place& place) const {
-  if (mixing_->interpolant == Interpolant::gaussian)
-    return ir::math::divide(real(writer.value(divisor_)), real(writer.value(width_)));
-  const i64 unroll = std::max<i64>(count_.range().hi * 8 / most_window_terms, 1);
-  const Value total = sum_terms(writer, count_, 1, unroll, [&](const Expr& k, const auto&, Values sums) {
-                        return Values{sums.front() + weight_at(writer, place, place.start + writer.value(k))};
-                      }).front();
-  return select(total == 0, total, ir::math::divide(total.like(1), total));
+/// How far apart the source's elements are, in widths.
+Value Taps::spacing_of(Writer& writer) const {
+  return ir::math::divide(real(writer.value(divisor_)), real(writer.value(width_)));
+}
+
+/// What makes each window's weights add up to 1. They share one loop, as a driver may have one budget for
+/// all.
+Values Taps::scales_of(Writer& writer, const std::vector<Place>& places) const {
+  if (mixing_->interpolant == Interpolant::gaussian) return Values(places.size(), spacing_of(writer));
+  const auto add_weights = [&](const Expr& k, const Predicate& /*live*/, Values sums) {
+    for (int i = 0; i < length(places); ++i)
+      sums[i] = sums[i] + weight_at(writer, places[i], places[i].start + writer.value(k));
+    return sums;
+  };
+  const i64 unroll = ceil_div(count_.range().hi * 8, most_window_terms);
+  Values scales = sum_terms(writer, count_, length(places), unroll, add_weights);
+  for (Value& total : scales) total = select(total == 0, total, ir::math::divide(total.like(1), total));
+  return scales;
 }
 
 /// The positions are in one row of this axis's table.
@@ -137,7 +144,7 @@ Values Taps::entries(Writer& writer, const std::vector<Expr>& positions) const {
     });
   };
   fill(row == start_row, [&](const Place& place) { return start_of(writer, place); });
-  fill(row == scale_row, [&](const Place& place) { return as_word(scale_of(writer, place)); });
+  writer.when(row == scale_row, [&] { words.set(to_words(scales_of(writer, places))); });
   fill(row >= weight_rows, [&](const Place& place) {
     return as_word(weight_at(writer, place, start_of(writer, place) + row - weight_rows));
   });
@@ -206,7 +213,7 @@ Values Taps::weights(Writer& writer, const std::vector<Tap>& taps) const {
     tap.valid.require_below(tap.k, count_);
     points.push_back({{tap.k}, tap.valid});
   }
-  Values weights(taps.size(), real(writer, 1));
+  Values weights(taps.size(), real(writer, each_));
   if (weights_ != nullptr) weights = Hooks(writer, *weights_).load(points);
   if (is_tabulated()) {
     const Values scales = look_up(writer, taps, scale_row);

@@ -17,8 +17,9 @@ class Taps {
     Predicate valid;
   };
 
-  /// A window that slides. Without `weights`, its elements all weigh 1.
-  Taps(Expr count, const Problem* weights) : count_(std::move(count)), weights_(weights) {}
+  /// A window that slides. Without `weights`, its elements all weigh `each`.
+  Taps(Expr count, const Problem* weights, double each = 1)
+      : count_(std::move(count)), weights_(weights), each_(each) {}
   /// Windows around positions. `numbers` are the step, the offset, the divisor and the width.
   Taps(const Mixing& mixing, bool stretched, std::span<const Expr> numbers, Expr extent, Expr outputs);
 
@@ -55,12 +56,14 @@ class Taps {
   [[nodiscard]] Place place_of(Writer& writer, const Expr& output) const;
   [[nodiscard]] Value start_of(Writer& writer, const Place& place) const;
   [[nodiscard]] Value weight_at(Writer& writer, const Place& place, Value position) const;
-  [[nodiscard]] Value scale_of(Writer& writer, const Place& place) const;
+  [[nodiscard]] Value spacing_of(Writer& writer) const;
+  [[nodiscard]] Values scales_of(Writer& writer, const std::vector<Place>& places) const;
   [[nodiscard]] Values entries(Writer& writer, const std::vector<Expr>& positions) const;
   Values look_up(Writer& writer, const std::vector<Tap>& taps, std::optional<TableRow> row) const;
 
   Expr count_;
   const Problem* weights_ = nullptr;
+  double each_ = 1;
   const Mixing* mixing_ = nullptr;
   Expr step_ = 1;
   Expr offset_;

@@ -4,12 +4,10 @@
 #include <algorithm>
 
 #include "schedule/image/pass.h"
+#include "schedule/image/pixel_tile.h"
 
 namespace tensel::schedule {
 namespace {
-
-using ir::Op;
-using ir::Type;
 
 // With four channels, eight rows of sums and as many of terms take 64 registers.
 constexpr i64 rows = 8;
@@ -18,6 +16,9 @@ constexpr i64 sums_in_a_row = 4;
 constexpr i64 warp = 32;
 // An invocation's sums, and its share of the weights.
 constexpr i64 shared_bytes_each = 4 * (rows * sums_in_a_row + 6);
+// Small workgroups wait less at barriers, so one is only larger if its halo would be a large part of it.
+constexpr i64 fewest_threads = 128;
+constexpr i64 columns_per_halo = 5;
 // A narrower source would leave most invocations idle.
 constexpr i64 narrowest_source = 64;
 // One running sum of more terms than this loses accuracy.
@@ -88,25 +89,18 @@ class Tiled {
       store(own_columns(), finish(flatten(sums)));
       return writer_.finish_if_it_fits();
     }
-    // Runs past the tile's width read on into spare words.
-    shared_ = writer_.allocate_shared(channels_ * rows * (columns_ + 1) + most_unrolled_taps + rows);
-    put(own_columns(), flatten(sums));
+    PixelTile tile(writer_, rows, columns_, channels_, most_unrolled_taps + rows);
+    tile.put(own_columns(), flatten(sums));
     writer_.barrier();
     if (is_unrolled(*across_)) {
-      slide_across();
+      slide_across(tile);
     } else {
-      sample_across();
+      sample_across(tile);
     }
     return writer_.finish_if_it_fits();
   }
 
  private:
-  /// A pixel of the tile.
-  struct Spot {
-    Expr row;
-    Expr column;
-  };
-
   /// A band is walked whole, which is a waste where the windows lie far apart.
   [[nodiscard]] bool suits_down() const {
     if (down_ == nullptr) return true;
@@ -202,8 +196,10 @@ class Tiled {
   Block sum_band(const Expr& first) {
     const Expr span = down_->span_of(rows);
     const i64 threads = writer_.threads();
-    const i64 chunk = down_->stride() < 1 ? rows / 2 : rows;
-    const i64 stretch = threads / rows * (span.range().hi <= threads / 4 ? 2 : 4);
+    // The rows that are loaded together: all of a short band, if its length is known.
+    const i64 longest = span.range().hi;
+    const i64 chunk = longest > 2 * rows ? rows : span.constant().value_or(rows / 2);
+    const i64 stretch = threads / rows * (longest <= threads / 4 ? 2 : 4);
     const i64 matrix = writer_.allocate_shared(stretch * rows);
     const Expr own = result_row(writer_.thread() % rows);
     const Expr lag = start_of(*down_, own) - first;
@@ -219,19 +215,32 @@ class Tiled {
       for (i64 t = 0; t < stretch; t += threads / rows)
         taps.push_back({own, round * stretch + t + writer_.thread() / rows - lag, {}});
       const Values weights = down_->weights(writer_, taps);
-      for (int i = 0; i < length(weights); ++i) put_word(writer_.thread() + i * threads + matrix, weights[i]);
+      for (int i = 0; i < length(weights); ++i)
+        writer_.shared_store(writer_.value(writer_.thread() + i * threads + matrix), as_word(weights[i]));
       writer_.barrier();
       each(ceil_div(min(span - round * stretch, stretch), chunk), [&](const Expr& step) {
         const Tuples terms = load(pixels(first + round * stretch + step * chunk, chunk));
         Block block = group_pixels(sums.get(), lanes_ * channels_);
         for (i64 t = 0; t < chunk; ++t) {
-          for (i64 row = 0; row < rows; ++row)
-            accumulate(block[row], get_word((step * chunk + t) * rows + row + matrix), terms[t]);
+          const Values column = band_column((step * chunk + t) * rows + matrix);
+          for (i64 row = 0; row < rows; ++row) accumulate(block[row], as_real(column[row]), terms[t]);
         }
         sums.set(flatten(block));
       });
     });
     return group_pixels(sums.get(), lanes_ * channels_);
+  }
+
+  /// Vector loads slow down the scalar accesses of the same kernel, so one that has a tile does without.
+  Values band_column(const Expr& first) {
+    Values words;
+    while (length(words) < rows) {
+      const Expr next = first + length(words);
+      const Values loaded = across_ == nullptr ? writer_.shared_load_vector(writer_.value(next / 4))
+                                               : Values{writer_.shared_load(writer_.value(next))};
+      words.insert(words.end(), loaded.begin(), loaded.end());
+    }
+    return words;
   }
 
   /// A band's zeros turn a NaN or an infinity into NaN for windows that do not hold it. That is rare, so an
@@ -248,31 +257,6 @@ class Tiled {
       sums.set(sum_windows(writer_, pass_, points, {down_axis_}, 1));
     });
     return group_pixels(sums.get(), lanes_ * channels_);
-  }
-
-  void put_word(const Expr& position, Value value) {
-    writer_.shared_store(writer_.value(position), convert(Op::bitcast, Type::u32, value));
-  }
-  Value get_word(const Expr& position) {
-    return convert(Op::bitcast, Type::f32, writer_.shared_load(writer_.value(position)));
-  }
-
-  /// Each row starts one bank further on, so neither a walk along a row nor one down eight conflicts.
-  [[nodiscard]] Expr position_of(const Spot& spot, i64 plane) const {
-    return (spot.row + plane * rows) * (columns_ + 1) + spot.column + shared_;
-  }
-
-  /// As many values for each spot.
-  void put(const std::vector<Spot>& spots, const Values& values) {
-    const int planes = length(values) / length(spots);
-    for (int i = 0; i < length(values); ++i) put_word(position_of(spots[i / planes], i % planes), values[i]);
-  }
-  Values get(const std::vector<Spot>& spots) {
-    Values values;
-    for (const Spot& spot : spots) {
-      for (i64 plane = 0; plane < channels_; ++plane) values.push_back(get_word(position_of(spot, plane)));
-    }
-    return values;
   }
 
   [[nodiscard]] Tuples finish(const Values& sums) const {
@@ -298,7 +282,7 @@ class Tiled {
   }
 
   /// An invocation takes runs of eight pixels in one row.
-  void slide_across() {
+  void slide_across(PixelTile& tile) {
     const auto runs = [&](i64 first, i64 count) {
       std::vector<Spot> spots;
       for (i64 i = first; i < first + count; ++i) {
@@ -309,43 +293,23 @@ class Tiled {
       return spots;
     };
     const Block sums = slide(zero(), weights_of(*across_), [&](i64 first, i64 count) {
-      return group_pixels(get(runs(first, count)), lanes_ * channels_);
+      return group_pixels(tile.get(runs(first, count)), lanes_ * channels_);
     });
     const Tuples pixels = finish(flatten(sums));
     Points elements;
     for (const Point& pixel : placed(runs(0, rows))) append_pixel(elements, pixel, channels_);
     const int size = size_of(pass_.to->output.dtype);
-    if (rows * channels_ * size <= sector_bytes &&
+    if (rows * channels_ * size <= vector_bytes &&
         fill_vectors(pass_.to->output, elements, ceil_div(4, size))) {
       store(runs(0, rows), pixels);
       return;
     }
     // Stores of neighbouring invocations would lie far apart, so the pixels go back to their columns first.
-    const DType dtype = pass_.format.result;
-    Values words;
-    for (const Values& pixel : pixels)
-      std::ranges::copy(pack_elements(dtype, pixel), std::back_inserter(words));
-    const int planes = length(words) / length(pixels);
-    writer_.barrier();
-    for (int i = 0; const Spot& spot : runs(0, rows)) {
-      for (int plane = 0; plane < planes; ++plane)
-        writer_.shared_store(writer_.value(position_of(spot, plane)), words[i++]);
-    }
-    writer_.barrier();
-    Tuples traded;
-    for (const Spot& spot : own_columns()) {
-      words.clear();
-      for (int plane = 0; plane < planes; ++plane)
-        words.push_back(writer_.shared_load(writer_.value(position_of(spot, plane))));
-      Values& pixel = traded.emplace_back();
-      for (i64 channel = 0; channel < channels_; ++channel)
-        pixel.push_back(unpack_element(dtype, words, channel));
-    }
-    store(own_columns(), traded);
+    store(own_columns(), tile.trade(pass_.format.result, runs(0, rows), pixels, own_columns()));
   }
 
   /// Each output has weights of its own, so an invocation takes one or a few columns in several rows.
-  void sample_across() {
+  void sample_across(PixelTile& tile) {
     const i64 side = run();
     const Expr rounds = ceil_div(width_, writer_.threads());
     writer_.repeat(writer_.value(rounds), [&](Value round) {
@@ -357,11 +321,11 @@ class Tiled {
       Predicate wanted;
       wanted.require_below(spots.front().column, width_);
       wanted.require_below(origin_[across_axis_] + spots.front().column, pass_.to->extents[across_axis_]);
-      writer_.when(writer_.holds(wanted), [&] { store(spots, finish(sum_across(spots))); });
+      writer_.when(writer_.holds(wanted), [&] { store(spots, finish(sum_across(tile, spots))); });
     });
   }
 
-  Values sum_across(const std::vector<Spot>& spots) {
+  Values sum_across(PixelTile& tile, const std::vector<Spot>& spots) {
     std::vector<Taps::Tap> taps;
     for (const Spot& spot : spots)
       taps.push_back({min(origin_[across_axis_] + spot.column, pass_.to->extents[across_axis_] - 1), 0, {}});
@@ -374,7 +338,7 @@ class Tiled {
         from[i].column = starts[i] - first_column_ + min(k, count - 1);
       }
       const Values weights = across_->weights(writer_, taps);
-      const Values terms = get(from);
+      const Values terms = tile.get(from);
       for (int i = 0; i < length(sums); ++i) {
         const Value weight = weights[i / channels_];
         const Value skipped = across_->slides() ? ~writer_.holds(live) : weight == 0;
@@ -382,7 +346,7 @@ class Tiled {
       }
       return sums;
     };
-    const i64 unroll = count.constant().value_or(rows + 1) <= rows ? count.offset() : 2;
+    const i64 unroll = count.constant().value_or(rows + 1) <= rows ? count.offset() : 4;
     return sum_terms(writer_, count, length(spots) * static_cast<int>(channels_), unroll, add_term);
   }
 
@@ -402,7 +366,6 @@ class Tiled {
   Coordinates origin_;
   /// In the source.
   Expr first_column_;
-  i64 shared_ = 0;
 };
 
 /// Whether neighbours across are neighbours in the source's memory, as they are in packed or planar pictures.
@@ -423,9 +386,12 @@ std::optional<Stage> write_tiled(const Pass& pass, const Target& target) {
   if (target.gathers() || !few_channels || width < narrowest_source || !runs_across(*pass.from))
     return std::nullopt;
   const Taps* taps = pass.taps.at(across);
-  const i64 needed = width + (taps != nullptr ? 2 * taps->count().range().hi : 0);
-  const i64 threads = std::min({usual_threads(target), target.shared_bytes / shared_bytes_each / warp * warp,
-                                round_up(ceil_div(needed, sums_in_a_row / pass.channels()), warp)});
+  const i64 halo = taps != nullptr ? taps->count().range().hi : 0;
+  const i64 lanes = sums_in_a_row / pass.channels();
+  const i64 wanted = std::max(fewest_threads, ceil_pow2(ceil_div(columns_per_halo * halo, lanes)));
+  const i64 threads =
+      std::min({wanted, usual_threads(target), target.shared_bytes / shared_bytes_each / warp * warp,
+                round_up(ceil_div(width + 2 * halo, lanes), warp)});
   return Tiled(pass, target, threads).write();
 }
 
