@@ -31,6 +31,8 @@ class Row:
     ms: dict[str, float] = field(default_factory=dict)
     kernels: list[str] = field(default_factory=list)
     temporary_bytes: int = 0
+    # The least that could be, where a group knows it.
+    live_bytes: int = 0
     errors: list[str] = field(default_factory=list)
 
     @contextmanager

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <random>
 
-#include "command.h"
+#include "model.h"
 
 namespace tensel::cli {
 namespace {
@@ -138,7 +138,13 @@ void bench_pictures(i64 height, i64 width) {
 }  // namespace
 
 void define_bench(CLI::App& command) {
-  command.callback([] {
+  const auto path = std::make_shared<std::string>();
+  const auto arguments = std::make_shared<ModelArguments>();
+  CLI::Option* model = command.add_option("model", *path, "An ONNX file to time instead")->type_name("FILE");
+  arguments->add_to(command);
+  for (const char* option : {"--input", "--precision"}) command.get_option(option)->needs(model);
+  command.callback([=] {
+    if (model->count() > 0) return bench_model(*path, *arguments);
     const Device device = default_device();
     const bool software = device.is_software();
     note_software(device);

@@ -20,6 +20,7 @@ void define_blur(CLI::App& command);
 void define_permute(CLI::App& command);
 void define_cumsum(CLI::App& command);
 void define_run(CLI::App& command);
+void define_explain(CLI::App& command);
 void define_export(CLI::App& command);
 void define_bench(CLI::App& command);
 

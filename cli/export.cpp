@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "command.h"
+#include "model.h"
 
 namespace tensel::cli {
 namespace {
@@ -17,6 +17,7 @@ struct Options {
   std::vector<std::string> dynamic;
   WebOptions web;
   KernelArguments kernel;
+  ModelArguments model;
 };
 
 /// NAME=TYPE:EXTENT,...
@@ -77,6 +78,16 @@ std::vector<fs::path> export_kernel(Options options) {
   return export_web(function, options.folder, inputs, options.web);
 }
 
+std::vector<fs::path> export_model(Options options) {
+  options.model.inputs = options.inputs;
+  const Model model = options.model.load(options.source);
+  std::vector<WebInput> inputs;
+  for (const Tensor& example : options.model.tensors(model, false))
+    inputs.push_back({model.inputs()[inputs.size()].name, example.dtype(), example.shape()});
+  for (const std::string& axis : options.dynamic) add_dynamic_axis(inputs, axis);
+  return export_web(model, options.folder, inputs, options.web);
+}
+
 }  // namespace
 
 void define_export(CLI::App& command) {
@@ -85,19 +96,24 @@ void define_export(CLI::App& command) {
     return command.add_option(name, values, help)->allow_extra_args(false);
   };
   options->web.name.clear();
-  command.add_option("kernel", options->source, "The GLSL file")->required()->type_name("FILE");
+  command.add_option("source", options->source, "A .onnx model, or a GLSL kernel")
+      ->required()
+      ->type_name("FILE");
   command.add_option("--web", options->folder, "The folder for the module")->required()->type_name("DIR");
   command.add_option("--name", options->web.name, "Of the files; by default the source's");
   add_list("--backends", options->web.backends, "By default webgpu,webgl2")->delimiter(',');
-  add_list("-i,--input", options->inputs, "Such as A=float32:480,640; repeat for each")
+  add_list("-i,--input", options->inputs,
+           "Such as A=float32:480,640, or A=480,640 for a model; repeat for each")
       ->type_name("NAME=TYPE:EXTENT,...");
   add_list("--dynamic", options->dynamic, "An axis whose extent the page chooses; repeat for each")
       ->type_name("NAME:AXIS[=LEAST,MOST]");
   options->kernel.add_to(command,
                          "Such as gain:float=2, or gain:float for the page to give; repeat for each");
-  command.callback([options] {
+  options->model.add_precision(command);
+  command.callback([options, &command] {
+    const auto write = chooses_model(command, options->source) ? export_model : export_kernel;
     if (options->web.name.empty()) options->web.name = fs::path(options->source).stem();
-    for (const fs::path& path : export_kernel(*options))
+    for (const fs::path& path : write(*options))
       fmt::print("{}: {} bytes\n", path.string(), fs::file_size(path));
   });
 }

@@ -22,10 +22,14 @@ constexpr Subcommand subcommands[] = {
     {"permute", "Reorder the axes of a .npy array", "tensel permute a.npy -o b.npy --axes 2,0,1",
      define_permute},
     {"cumsum", "Take running sums of a .npy array", "tensel cumsum a.npy -o b.npy --axis 1", define_cumsum},
-    {"run", "Run your own GLSL kernel", "tensel run kernel.glsl --input A=a.npy -o b.npy", define_run},
-    {"export", "Write a kernel as a module for the browser",
+    {"run", "Run an ONNX model or your own GLSL kernel", "tensel run kernel.glsl --input A=a.npy -o b.npy",
+     define_run},
+    {"explain", "List the kernels of an ONNX model, with their times", "tensel explain model.onnx",
+     define_explain},
+    {"export", "Write a model or a kernel as a module for the browser",
      "tensel export kernel.glsl --input A=float32:64,64 --web out", define_export},
-    {"bench", "Time the main kernels against a plain copy", "tensel bench --device vulkan:0", define_bench},
+    {"bench", "Time a model, or the main kernels against a plain copy", "tensel bench --device vulkan:0",
+     define_bench},
 };
 
 constexpr int work_failed = 1;

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "command.h"
+#include "model.h"
 
 namespace tensel::cli {
 namespace {
@@ -16,6 +16,7 @@ struct Options {
   std::string destination;
   std::vector<std::string> inputs;
   KernelArguments kernel;
+  ModelArguments model;
 };
 
 bool is_picture(const fs::path& path) {
@@ -67,7 +68,9 @@ void run_kernel(const Options& options) {
 
 void define_run(CLI::App& command) {
   const auto options = std::make_shared<Options>();
-  command.add_option("kernel", options->source, "The GLSL file")->required()->type_name("FILE");
+  command.add_option("source", options->source, "A .onnx model, or a GLSL kernel")
+      ->required()
+      ->type_name("FILE");
   command
       .add_option("-o,--output", options->destination,
                   "A .npy, .png or .jpg file, or a folder for NAME.npy files")
@@ -77,7 +80,12 @@ void define_run(CLI::App& command) {
       ->allow_extra_args(false)
       ->type_name("NAME=FILE");
   options->kernel.add_to(command, "Such as gain:float=2; repeat for each");
-  command.callback([options] { run_kernel(*options); });
+  options->model.add_precision(command);
+  command.callback([options, &command] {
+    if (!chooses_model(command, options->source)) return run_kernel(*options);
+    options->model.inputs = options->inputs;
+    run_model(options->source, options->model, options->destination);
+  });
 }
 
 }  // namespace tensel::cli

@@ -46,7 +46,7 @@ install_build_tools() {
   apt_install ca-certificates g++ cmake ninja-build pkgconf python3-dev python3-venv \
     libvulkan-dev libvulkan-volk-dev mesa-vulkan-drivers spirv-headers spirv-tools glslang-dev glslang-tools \
     libspirv-cross-c-shared-dev libfmt-dev libxxhash-dev libcli11-dev libspng-dev zlib1g-dev libjpeg-dev libexif-dev \
-    libegl-dev libgles-dev libegl-mesa0 libgl1-mesa-dri
+    libegl-dev libgles-dev libegl-mesa0 libgl1-mesa-dri libprotozero-dev nlohmann-json3-dev
   # The distribution's Python is the one whose headers were just installed.
   if [[ ! -x .venv/bin/pip ]]; then "${PYTHON:-/usr/bin/python3}" -m venv .venv; fi
   pip_install_listed build-system requires

@@ -7,6 +7,7 @@ find_package(Threads REQUIRED)
 find_package(spirv_cross_core REQUIRED)
 find_package(glslang REQUIRED)
 find_package(JPEG REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
 # Only the headers: both libraries are loaded at run time.
 find_path(EGL_INCLUDE_DIR EGL/egl.h REQUIRED)
@@ -24,7 +25,8 @@ add_library(tensel STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/runtime_text.cp
 add_library(tensel::tensel ALIAS tensel)
 target_compile_features(tensel PUBLIC cxx_std_20)
 target_include_directories(tensel PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(tensel SYSTEM PRIVATE ${VOLK_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR})
+target_include_directories(tensel SYSTEM PRIVATE ${VOLK_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR}
+  ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tensel PRIVATE
   tensel_warnings fmt::fmt PkgConfig::xxhash SPIRV-Headers::SPIRV-Headers SPIRV-Tools-static Threads::Threads
   glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits spirv-cross-core SPIRV-Tools-opt

@@ -14,6 +14,7 @@ from . import (
     images,
     kernels,
     latency,
+    models,
     permute,
     programs,
     reduce,
@@ -43,4 +44,5 @@ GROUPS: dict[str, Group] = {
     "latency": latency,
     "transfer": transfer,
     "gles": gles,
+    "models": models,
 }

@@ -16,6 +16,7 @@
 #include "tensel/layout.h"
 #include "tensel/linalg.h"
 #include "tensel/manipulation.h"
+#include "tensel/model.h"
 #include "tensel/module.h"
 #include "tensel/nn.h"
 #include "tensel/ops.h"

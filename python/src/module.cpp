@@ -28,6 +28,7 @@ void bind_compile(nb::module_& m);
 void bind_inspect(nb::module_& m);
 void bind_spirv_module(nb::module_& m);
 void bind_kernel(nb::module_& m);
+void bind_model(nb::module_& m);
 void bind_web(nb::module_& m);
 
 namespace {
@@ -90,6 +91,7 @@ NB_MODULE(_core, m) {
   bind_inspect(m);
   bind_spirv_module(m);
   bind_kernel(m);
+  bind_model(m);
   bind_web(m);
   // Last, as these pass on to the functions.
   bind_methods(m);

@@ -10,6 +10,7 @@ namespace tensel::python {
 namespace {
 
 using Names = std::vector<std::string>;
+using Examples = std::variant<std::vector<ArrayLike>, std::map<std::string, ArrayLike>>;
 using Bound = std::optional<std::int64_t>;
 using Ranges = std::map<std::variant<std::string, std::pair<std::string, int>>, std::pair<Bound, Bound>>;
 
@@ -115,9 +116,35 @@ std::vector<std::filesystem::path> export_function(const nb::callable& function,
   return without_gil([&] { return export_web(compiled, folder, exported.inputs, options); });
 }
 
+std::vector<std::filesystem::path> export_model(const Model& model, const std::filesystem::path& folder,
+                                                const std::optional<Examples>& examples,
+                                                const std::string& name, const Ranges& ranges,
+                                                const Names& backends) {
+  nb::dict named;
+  if (const auto* listed = examples ? std::get_if<0>(&*examples) : nullptr) {
+    if (listed->size() != model.inputs().size())
+      throw ValueError("export_web: the model has " + std::to_string(model.inputs().size()) +
+                       " inputs; give an example of each");
+    for (const Port& port : model.inputs()) named[nb::cast(port.name)] = (*listed)[named.size()];
+  } else if (examples) {
+    named.update(nb::cast(std::get<1>(*examples)));
+  } else {
+    for (const Tensor& zeros : model.example_inputs())
+      named[nb::cast(model.inputs()[named.size()].name)] = zeros;
+  }
+  Exported described(nb::none(), named);
+  described.set_ranges(ranges);
+  return without_gil(
+      [&] { return export_web(model, folder, described.inputs, {.name = name, .backends = backends}); });
+}
+
 }  // namespace
 
 void bind_web(nb::module_& m) {
+  m.def("export_web", &export_model, "model"_a, "folder"_a, "example_inputs"_a = nb::none(), nb::kw_only(),
+        "name"_a = WebOptions().name, "ranges"_a = Ranges(), "backends"_a = WebOptions().backends,
+        "Writes a model as an ES module. Without examples its inputs have their declared shapes, and a batch "
+        "of 1.");
   m.def("export_web", &export_function, "function"_a, "folder"_a, "example_inputs"_a, nb::kw_only(),
         "name"_a = WebOptions().name, "outputs"_a = Names(), "ranges"_a = Ranges(),
         "backends"_a = WebOptions().backends, "device"_a = nb::none(),

@@ -21,6 +21,9 @@ u64 next_trace() {
 Captures::Captures() : trace_(next_trace()) { active = this; }
 Captures::~Captures() { active = nullptr; }
 
+Captures::Pause::Pause() : paused_(std::exchange(active, nullptr)) {}
+Captures::Pause::~Pause() { active = paused_; }
+
 u64 Captures::current_trace() { return active != nullptr ? active->trace_ : 0; }
 
 void Captures::note_evaluation() {

@@ -39,6 +39,18 @@ class Captures {
   Captures& operator=(const Captures&) = delete;
   ~Captures();
 
+  /// While one exists, its thread is not tracing, so what it evaluates pins nothing.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Captures* paused_;
+  };
+
   /// Different for every trace; 0 if this thread is not tracing.
   static u64 current_trace();
   /// The node to build on. While tracing, this captures the cell.

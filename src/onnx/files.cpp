@@ -1,0 +1,87 @@
+// Reading a model's files, and keeping external data within its folder.
+#include "onnx/files.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/parallel.h"
+
+namespace tensel::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The limit of protocol buffers. Larger weights are external data.
+constexpr i64 most_model_bytes = (i64{1} << 31) - 1;
+
+/// On several threads: for one, the faults on fresh pages would be most of a model's loading time.
+io::Bytes read(const fs::path& path) {
+  constexpr i64 part = i64{4} << 20;
+  const i64 size = io::read_start(path, 1).file_size;
+  io::Bytes bytes(size);
+  parallel_for(static_cast<int>(ceil_div(size, part)), [&](int i) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file.seekg(i * part).read(reinterpret_cast<char*>(&bytes.span()[i * part]),
+                                   std::min(part, size - i * part))) {
+      fail<OSError>("cannot read '{}': it changed or failed while it was read", path.string());
+    }
+  });
+  return bytes;
+}
+
+bool is_within(const fs::path& file, const fs::path& folder) {
+  return std::ranges::mismatch(folder, file).in1 == folder.end();
+}
+
+}  // namespace
+
+Files::Files(fs::path model) : path_(std::move(model)) {
+  if (const i64 size = io::read_start(path_, 1).file_size; size > most_model_bytes)
+    fail<ValueError>("its {} bytes are past the limit of 2 GiB; save the weights as external data", size);
+  bytes_[""] = read(path_);
+}
+
+Files::Files(const ModelFiles& files) {
+  if (!files.contains("")) throw ValueError("the files lack the model's own, whose name is empty");
+  for (const auto& [name, bytes] : files)
+    std::ranges::copy(bytes, (bytes_[name] = io::Bytes(std::ssize(bytes))).span().begin());
+}
+
+std::span<const std::byte> Files::external(std::string_view location) {
+  const fs::path relative = fs::path(location).lexically_normal();
+  const auto refuse = [&] {
+    fail<ValueError>("its external data '{}' is not a file in the model's folder; put it there", location);
+  };
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
+      location.find('\0') != std::string_view::npos) {
+    refuse();
+  }
+  if (const auto known = bytes_.find(relative.string()); known != bytes_.end()) return known->second.span();
+  if (path_.empty()) refuse();
+
+  const fs::path folder = fs::absolute(path_).parent_path();
+  std::error_code error;
+  const fs::path real = fs::canonical(folder / relative, error);
+  if (error) {
+    fail<OSError>("cannot read '{}', the external data of '{}': {}", (folder / relative).string(),
+                  path_.string(), error.message());
+  }
+  // Download caches link the model and its data to files that lie together elsewhere.
+  if (!is_within(real, fs::canonical(folder)) && real.parent_path() != fs::canonical(path_).parent_path())
+    refuse();
+  return (bytes_[relative.string()] = read(real)).span();
+}
+
+ModelFiles Files::all() const {
+  ModelFiles files;
+  for (const auto& [name, bytes] : bytes_) files.emplace(name, bytes.span());
+  return files;
+}
+
+i64 Files::size() const {
+  i64 total = 0;
+  for (const auto& [name, bytes] : bytes_) total += std::ssize(bytes.span());
+  return total;
+}
+
+}  // namespace tensel::onnx
