@@ -2,6 +2,7 @@
 #include "plan/program.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/containers.h"
 #include "core/fail.h"
@@ -32,42 +33,70 @@ Launch make_launch(std::shared_ptr<const schedule::Stage> stage, const Fused& fu
   return launch;
 }
 
-/// Lets a buffer that no later launch reads serve again.
-void share_buffers(Program& program) {
-  const int first = length(program.inputs);
-  const int count = first + length(program.allocations);
-  std::vector<int> last_use(count);
-  for (int i = 0; i < length(program.launches); ++i) {
-    for (const int buffer : program.launches[i].buffers) last_use[buffer] = i;
-  }
-  for (const int buffer : program.outputs) last_use[buffer] = length(program.launches);
-  for (const int buffer : program.alarms) last_use[buffer] = length(program.launches);
-  for (const Check& check : program.checks) last_use[check.buffer] = length(program.launches);
+/// The launches from a buffer's first use to its last.
+struct Life {
+  int buffer = 0;
+  i64 bytes = 0;
+  int first = INT32_MAX;
+  int last = -1;
+  /// It lives on or is cleared, so it takes no home that is much larger than it needs.
+  bool is_snug = false;
+};
 
-  std::vector<i64> allocations;
-  std::vector<int> homes(count, -1);
-  std::multimap<i64, int> spare;
-  const auto home_of = [&](int buffer) {
-    if (buffer < first) return buffer;
-    if (homes[buffer] >= 0) return homes[buffer];
-    const i64 bytes = program.allocations[buffer - first];
-    // An output lives on, so it takes no buffer that is much larger than it needs.
-    const auto fit = spare.lower_bound(bytes);
-    if (fit != spare.end() && fit->first <= bytes + bytes / 8)
-      return homes[buffer] = spare.extract(fit).mapped();
-    allocations.push_back(bytes);
-    return homes[buffer] = first + length(allocations) - 1;
+/// Of the buffers that are used, largest first.
+std::vector<Life> lives_of(const Program& program) {
+  std::vector<Life> lives(program.inputs.size());
+  for (const i64 bytes : program.allocations) lives.push_back({length(lives), bytes});
+  const auto use = [&](int buffer, int launch, bool is_snug) {
+    Life& life = lives[buffer];
+    life = {buffer, life.bytes, std::min(life.first, launch), launch, life.is_snug || is_snug};
   };
-  for (int i = 0; i < length(program.launches); ++i) {
-    Launch& launch = program.launches[i];
-    const std::vector<int> used = launch.buffers;
+  const int end = length(program.launches);
+  for (int i = 0; i < end; ++i) {
+    for (const int buffer : program.launches[i].buffers) use(buffer, i, false);
+    for (const int buffer : program.launches[i].cleared) use(buffer, i, true);
+  }
+  for (const int buffer : program.outputs) use(buffer, end, true);
+  for (const int buffer : program.alarms) use(buffer, end, true);
+  for (const Check& check : program.checks) use(check.buffer, end, true);
+  std::erase_if(lives,
+                [&](const Life& life) { return life.buffer < length(program.inputs) || life.last < 0; });
+  std::ranges::sort(lives, {},
+                    [](const Life& life) { return std::tuple(-life.bytes, life.first, life.buffer); });
+  return lives;
+}
+
+/// Lets buffers whose lives do not overlap share a home. Each takes the smallest that is free, and none
+/// grows, since the largest come first.
+void share_buffers(Program& program) {
+  // Bounds the search where thousands of buffers are alive at once.
+  constexpr int most_tries = 256;
+  const int first = length(program.inputs);
+  std::vector<int> homes(first + program.allocations.size());
+  std::iota(homes.begin(), homes.end(), 0);
+  std::vector<i64> allocations;
+  // For each home, the first launch of each of its tenants, by the last.
+  std::vector<std::map<int, int>> tenants;
+  for (const Life& life : lives_of(program)) {
+    int home = length(allocations);
+    for (int i = home - 1; i >= std::max(length(allocations) - most_tries, 0); --i) {
+      if (life.is_snug && allocations[i] > life.bytes + life.bytes / 8) break;
+      const auto next = tenants[i].lower_bound(life.first);
+      if (next != tenants[i].end() && next->second <= life.last) continue;
+      home = i;
+      break;
+    }
+    if (home == length(allocations)) {
+      allocations.push_back(life.bytes);
+      tenants.emplace_back();
+    }
+    tenants[home].emplace(life.last, life.first);
+    homes[life.buffer] = first + home;
+  }
+  const auto home_of = [&](int buffer) { return homes[buffer]; };
+  for (Launch& launch : program.launches) {
     for (int& buffer : launch.buffers) buffer = home_of(buffer);
     for (int& buffer : launch.cleared) buffer = home_of(buffer);
-    for (const int buffer : used) {
-      if (buffer < first || last_use[buffer] != i) continue;
-      spare.emplace(allocations[homes[buffer] - first], homes[buffer]);
-      last_use[buffer] = -1;
-    }
   }
   for (int& buffer : program.outputs) buffer = home_of(buffer);
   for (int& buffer : program.alarms) buffer = home_of(buffer);
