@@ -11,21 +11,29 @@ constexpr i64 most_unrolled_terms = 25;
 // Keeps a fragment far from drivers' loop budgets and watchdogs.
 constexpr i64 most_gather_steps = 8192;
 
-/// The box of the depth that one pass of the loop sums.
-Shape choose_step(const Product& p) {
+/// The box of the depth that one pass of the loop sums. Results in different rows share few loads or
+/// addresses, so their passes are kept short.
+Shape choose_step(const Product& p, const Points& results) {
+  const auto in_first_row = [&](const Point& result) {
+    return std::equal(result.coordinates.begin(), result.coordinates.end() - 1,
+                      results.front().coordinates.begin());
+  };
+  const bool scattered = p.whole.gather && !std::ranges::all_of(results, in_first_row);
   const std::vector<Expr> depths = p.depths();
   Shape step(depths.size(), 1);
-  const i64 vector = std::min(vector_bytes / size_of(p.left.dtype()), 8);
+  const i64 vector = scattered ? 4 : std::clamp(vector_bytes / size_of(p.left.dtype()), 4, 8);
   for (int axis = length(depths) - 1; axis >= 0; --axis) {
     const auto extent = depths[axis].constant();
-    const bool whole = extent && *extent * element_count(step) <= most_unrolled_terms;
-    step[axis] = whole ? *extent : std::max<i64>(vector / element_count(step), 1);
+    const bool whole = extent && *extent * element_count(step) <= (scattered ? vector : most_unrolled_terms);
+    // Longer passes spread the cost of taking the step's number apart.
+    const i64 run = !scattered && depths[axis] % 16 == 0 ? 16 : vector;
+    step[axis] = whole ? *extent : std::max<i64>(run / element_count(step), 1);
     if (!whole) break;
   }
   return step;
 }
 
-Expr count_steps(const Product& p) { return product(tile_counts(p.depths(), choose_step(p))); }
+Expr count_steps(const Product& p, const Shape& step) { return product(tile_counts(p.depths(), step)); }
 
 /// One factor of each result's terms, result by result.
 Values load_factors(Writer& writer, const Problem& part, const Points& results, const Points& depths,
@@ -52,9 +60,8 @@ Value zero_sum(Writer& writer, const Product& p) {
 }
 
 /// The sums of the terms in `count` steps from `first` on.
-State sum_steps(Writer& writer, const Product& p, const Points& results, const Expr& first,
+State sum_steps(Writer& writer, const Product& p, const Points& results, const Shape& step, const Expr& first,
                 const Expr& count) {
-  const Shape step = choose_step(p);
   const Order order = completed({}, length(step));
   const std::vector<Expr> counts = tile_counts(p.depths(), step);
   // Not every driver moves divisions out of a loop.
@@ -109,17 +116,21 @@ Schedule schedule_direct(const Product& p, const Target& target) {
     const Expr own = writer.bind(writer.value(number), {0, std::min<i64>(limit_of(blocks), INT32_MAX) - 1});
     const Points results =
         place(enumerate(block, order), writer.bind_digits(own, counts, order), block, p.whole.extents);
+    const Shape step = choose_step(p, results);
     Hooks(writer, p.whole)
-        .store(results, p.finish(writer, results, sum_steps(writer, p, results, 0, count_steps(p))));
+        .store(results,
+               p.finish(writer, results, sum_steps(writer, p, results, step, 0, count_steps(p, step))));
   });
   return {{writer.finish()}, {}};
 }
 
 Schedule gather_contraction(const Product& p, const Target& target) {
-  const Expr steps = count_steps(p);
   OutputWriter writer(target, "contract", p.whole);
+  const Shape step = choose_step(p, writer.lanes());
+  const Expr steps = count_steps(p, step);
   if (limit_of(steps) <= most_gather_steps) {
-    writer.put_results(p.finish(writer, writer.lanes(), sum_steps(writer, p, writer.lanes(), 0, steps)));
+    writer.put_results(
+        p.finish(writer, writer.lanes(), sum_steps(writer, p, writer.lanes(), step, 0, steps)));
     return {{writer.finish()}, {}};
   }
 
@@ -134,7 +145,7 @@ Schedule gather_contraction(const Product& p, const Target& target) {
   Coordinates own = partial.own(first);
   const Expr start = own.back() * share;
   own.pop_back();
-  partial.put(first, sum_steps(first, p, {{own, {}}}, start, min(steps - start, share)));
+  partial.put(first, sum_steps(first, p, {{own, {}}}, step, start, min(steps - start, share)));
   schedule.stages.push_back(first.finish());
 
   const LocalState totals(State(writer.lanes().size(), zero[0]));

@@ -1,7 +1,8 @@
-// A model of a tiled product's time, in a core's cycles, and the search for its least.
+// A model of a tiled product's time, and the search for its least.
 #include "schedule/contract/tiling.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 
@@ -14,6 +15,32 @@ constexpr i64 core_threads = 1536;
 // Longer loop bodies gain nothing, and take long to compile.
 constexpr i64 most_unrolled_products = 1024;
 constexpr i64 most_fetched_registers = 64;
+
+// The times are in nanoseconds, fitted to some thousands of tilings on an H200. Only their ratios matter.
+struct Engine {
+  /// What a multiplication, and a byte from workgroup memory, cost the core.
+  double product;
+  double read_byte;
+  /// What a multiplication costs the invocation.
+  double own_product;
+};
+constexpr Engine matrix_engine{0.00034, 0.0035, 0.039};
+constexpr Engine scalar_engine{0.0051, 0.0002, 0.16};
+// To the core: an invocation's load and its barriers; a sum's store, and its way through workgroup memory.
+constexpr double load_ns = 0.16;
+constexpr double barrier_ns = 0.095;
+constexpr double store_ns = 0.08;
+constexpr double spill_ns = 0.048;
+// To the invocation.
+constexpr double own_load_ns = 18;
+constexpr double own_spill_ns = 15;
+// What nothing hides: a workgroup's first loads, and those of each step.
+constexpr double start_ns = 310;
+constexpr double stall_ns = 30;
+constexpr double second_kernel_ns = 1900;
+constexpr double split_ns = 40;
+
+double real(i64 number) { return static_cast<double>(number); }
 
 class Model {
  public:
@@ -35,34 +62,48 @@ class Model {
     return ceil_div(sizes_.depth, tiling.tile.depth * tiling.splits);
   }
 
-  [[nodiscard]] double cycles(const Tiling& tiling) const {
+  /// A core's workgroups queue for its units, and each also waits for its own instructions. The longer of the
+  /// two times mostly hides the other.
+  [[nodiscard]] double nanoseconds(const Tiling& tiling) const {
     const Division& tile = tiling.tile;
-    const auto real = [](i64 number) { return static_cast<double>(number); };
+    const Engine& engine = worker_.matrices ? matrix_engine : scalar_engine;
     const double groups = real(sizes_.batches) * real(ceil_div(sizes_.rows, tile.rows)) *
                           real(ceil_div(sizes_.columns, tile.columns)) * real(tiling.splits);
     const double each_core = std::ceil(groups / real(target_.cores));
-    const i64 registers = 40 + fetched_registers(tile) + tile.own_rows * tile.own_columns / worker_.threads;
-    const i64 resident = std::max<i64>(
-        1, std::min({core_registers / (registers * threads(tile)), core_threads / threads(tile),
-                     2 * target_.shared_bytes / std::max(staged_bytes(tile), sums_bytes(tiling))}));
-    const double waves = std::ceil(each_core / real(resident));
-    const double products = real(tile.rows * tile.columns * tile.depth);
-    const double loads = real(tile.depth * (tile.rows / sizes_.left.run + tile.columns / sizes_.right.run));
-    const double reads =
-        products * real(size_of(worker_.staged)) * (1 / real(tile.own_rows) + 1 / real(tile.own_columns));
-    const double warps = std::min(4.0, std::min(each_core, real(resident)) * real(threads(tile)) / 32);
-    const double step = loads * 0.45 + (worker_.matrices ? reads / 128 + products / 600 / warps
-                                                         : reads / 512 + products / 32 / warps);
+    const double waves = std::ceil(each_core / real(resident(tiling)));
+    const double passes = real(steps(tiling));
+    const double workers = real(threads(tile));
     const double sums = real(tile.rows * tile.columns);
-    double total = each_core * (real(steps(tiling)) * step + sums * (0.15 + 0.07 * real(tile.slices))) +
-                   waves * (real(steps(tiling)) * 600 + real(tiling.bands) * 600);
-    if (tiling.splits > 1) total += 4500 + each_core * sums * 0.3 + real(tiling.splits) * 20;
-    return total;
+    const double products = sums * real(tile.depth);
+    const double loads = real(tile.depth * (tile.rows / sizes_.left.run + tile.columns / sizes_.right.run));
+    const double read_bytes =
+        products * real(size_of(worker_.staged)) * (1 / real(tile.own_rows) + 1 / real(tile.own_columns));
+    const double spilled = sums * real(tile.slices);
+
+    const double pass =
+        products * engine.product + read_bytes * engine.read_byte + loads * load_ns + workers * barrier_ns;
+    const double queued = each_core * (passes * pass + sums * store_ns + spilled * spill_ns);
+    const double waited =
+        waves * (passes * (products * engine.own_product + loads * own_load_ns) + spilled * own_spill_ns) /
+        workers;
+    const double adding =
+        second_kernel_ns + (groups / real(target_.cores) * sums * spill_ns) + real(tiling.splits) * split_ns;
+    return std::hypot(queued, waited) + waves * (start_ns + passes * stall_ns) +
+           (tiling.splits > 1 ? adding : 0);
   }
 
   [[nodiscard]] i64 threads(const Division& tile) const { return tile.workers() * worker_.threads; }
 
  private:
+  /// The workgroups that fit on a core at once.
+  [[nodiscard]] i64 resident(const Tiling& tiling) const {
+    const Division& tile = tiling.tile;
+    const i64 factors = worker_.matrices ? tile.own_rows / 2 : 2 * tile.own_rows;
+    const i64 registers =
+        40 + factors + fetched_registers(tile) + tile.own_rows * tile.own_columns / worker_.threads;
+    const i64 by_memory = 4 * target_.shared_bytes / std::max(staged_bytes(tile), sums_bytes(tiling));
+    return std::clamp<i64>(std::min(core_registers / registers, core_threads) / threads(tile), 1, by_memory);
+  }
   [[nodiscard]] i64 fetched_registers(const Division& tile) const {
     // Elements that are loaded alone each need an address too.
     const auto registers = [&](i64 across, Reading reading) {
@@ -111,7 +152,8 @@ std::vector<Division> divisions_for(const Sizes& sizes, const Worker& worker, co
       for (; tile.workers() <= most_workers && tile.slices <= 32; tile.slices *= 2) {
         if (tile.workers() < fewest_workers) continue;
         for (tile.depth = tile.slices * worker.unit; tile.depth <= deepest; tile.depth *= 2) {
-          if (worker.matrices || rows.own * columns.own * tile.depth / tile.slices <= most_unrolled_products)
+          if (worker.matrices || rows.own * columns.own * tile.depth / tile.slices <=
+                                     most_unrolled_products / (target.compact ? 4 : 1))
             tiles.push_back(tile);
         }
       }
@@ -136,10 +178,10 @@ Tiling choose_tiling(const Sizes& sizes, const Worker& worker, const Target& tar
          wanted += ceil_div(wanted, 3)) {
       // No split is left without work.
       tiling->splits = ceil_div(all_steps, ceil_div(all_steps, wanted));
-      const double cycles = model.cycles(*tiling);
-      if (best && cycles >= least) continue;
+      const double time = model.nanoseconds(*tiling);
+      if (best && time >= least) continue;
       best = tiling;
-      least = cycles;
+      least = time;
     }
   }
   if (!best) throw Error("internal error in Tensel: no tile of a product fits the device");
