@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "ops/contract.h"
+#include "ops/primitives.h"
 #include "ops/sliding.h"
 #include "tensel/ops.h"
 
@@ -65,6 +66,54 @@ Tensor turned(const Tensor& weights, i64 groups) {
   return flip(reshape(swapped, shape), taps);
 }
 
+/// Whether `by_phases` can do it: each phase has as many taps, and the result is only cropped.
+bool has_even_phases(const Window& window) {
+  return window.dilation == 1 && window.size % window.spread == 0 &&
+         std::max(window.before, window.after) < window.size;
+}
+
+/// The same as `convolve` for one group, without multiplying the zeros of a spread input. Results that lie
+/// `spread` apart use the same taps, so each such phase is a set of outputs of a plain convolution.
+Tensor by_phases(std::string_view operation, const Tensor& x, const Tensor& weights,
+                 std::optional<Tensor> bias, const std::vector<Window>& windows) {
+  const int axes = length(windows);
+  const i64 outputs = weights.shape()[0];
+  Shape split{outputs, weights.shape()[1]};
+  Shape joined = split;
+  Shape phases;
+  std::vector<Window> plain;
+  for (const Window& window : windows) {
+    const i64 taps = window.size / window.spread;
+    split.insert(split.end(), {taps, window.spread});
+    joined.push_back(taps);
+    joined[0] *= window.spread;
+    phases.push_back(window.spread);
+    plain.push_back({.size = taps, .before = taps - 1, .after = taps - 1});
+  }
+  Tensor phased = reshape(weights, split);
+  for (int i = 0; i < axes; ++i) phased = move_axis(flip(phased, {{3 + 2 * i}}), 3 + 2 * i, i);
+  phases.push_back(outputs);
+  if (bias) bias = reshape(broadcast_to(*bias, phases), {joined[0]});
+  Tensor result = convolve(operation, x, reshape(phased, joined), bias, plain, 1);
+
+  Shape shape = result.shape();
+  phases.insert(phases.begin(), shape[0]);
+  phases.insert(phases.end(), shape.begin() + 2, shape.end());
+  result = reshape(result, phases);
+  shape[1] = outputs;
+  for (int i = 0; i < axes; ++i) {
+    result = move_axis(result, 1, axes + 2 + i);
+    shape[2 + i] *= windows[i].spread;
+  }
+  result = reshape(result, shape);
+  for (int i = 0; i < axes; ++i) {
+    const Window& window = windows[i];
+    result = extend(result, 2 + i, window.before + 1 - window.size, window.after + 1 - window.size,
+                    Edge::constant);
+  }
+  return result;
+}
+
 }  // namespace
 
 Tensor conv(const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias,
@@ -94,7 +143,11 @@ Tensor conv_transpose(const Tensor& x, const Tensor& weights, const std::optiona
     window.before = span_of(window) - 1 - window.before;
     window.after = span_of(window) - 1 - window.after + longer[i];
   }
-  return convolve(name, x, turned(weights, options.groups), bias, windows, options.groups);
+  const Tensor equivalent = turned(weights, options.groups);
+  // This also checks the sizes.
+  const Tensor spread = convolve(name, x, equivalent, bias, windows, options.groups);
+  const bool phased = options.groups == 1 && x.size() > 0 && std::ranges::all_of(windows, has_even_phases);
+  return phased ? by_phases(name, x, equivalent, bias, windows) : spread;
 }
 
 Tensor pack_weights(const Tensor& weights, bool transposed) {

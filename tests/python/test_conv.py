@@ -106,8 +106,16 @@ def test_random_convolutions(seed):
     )
 
 
-def test_a_transposed_convolution_that_doubles_an_image():
-    check("compiled", (1, 8, 6, 5), (8, 8, 4, 4), ts.float32, transposed=True, stride=2, padding=1)
+@pytest.mark.parametrize(
+    ("mode", "shape", "weights", "options"),
+    [
+        ("compiled", (1, 8, 6, 5), (8, 8, 4, 4), {"stride": 2, "padding": 1}),
+        ("plain", (2, 3, 4, 2, 3), (3, 2, 6, 2, 3), {"stride": (3, 2, 1), "padding": (2, 0, 1, 1, 0, 0)}),
+        ("plain", (1, 2, 5), (2, 3, 4), {"stride": 2, "padding": 1, "output_padding": 1}),
+    ],
+)
+def test_transposed_windows_that_their_strides_divide(mode, shape, weights, options):
+    check(mode, shape, weights, ts.float32, transposed=True, **options)
 
 
 def test_a_long_window_is_not_cut_short():

@@ -140,9 +140,13 @@ class Tiled {
     const bool down = tiling_.splits == 1 && !order.empty() && order.front() != p_.whole.rank() - 1;
     const i64 wide = tiling_.tile.columns / lanes_;
     const i64 count = std::min(vectors_each(writer), most_unrolled_vectors);
+    // Two vectors of sums fill one of a narrow output.
+    const bool pairs = !down && tiling_.splits == 1 && size_of(p_.whole.output.dtype) < 4 && count > 1;
+    const i64 together = pairs ? 2 : 1;
     std::vector<Spot> spots;
     for (i64 i = 0; i < count; ++i) {
-      const Expr number = (pass * count + i) * writer.threads() + writer.thread();
+      const Expr number = (pass * count + i / together * together) * writer.threads() +
+                          writer.thread() * together + i % together;
       Spot& spot = spots.emplace_back(corner);
       spot.row =
           corner.row + band * band_rows() + (down ? number % band_rows() : number / wide % band_rows());
