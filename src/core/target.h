@@ -28,8 +28,6 @@ struct Target {
   /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed.
   bool compact = false;
 
-  /// Workgroup memory can be accessed 16 bytes at a time.
-  bool shared_vectors = false;
   bool storage8 = false;
   bool storage16 = false;
   bool int64 = false;

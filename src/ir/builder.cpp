@@ -85,23 +85,6 @@ void Builder::store(BufferAccess access, Value index, const Values& words) {
   emit(Op::store, Type::none, operands, access.encode());
 }
 
-Values Builder::shared_load_vector(Value index) {
-  const Value loaded = target_.shared_vectors ? emit(Op::shared_load_vector, Type::u32, {index}) : Value();
-  Values words;
-  for (int i = 0; i < 4; ++i)
-    words.push_back(target_.shared_vectors ? emit(Op::word, Type::u32, {loaded}, i)
-                                           : shared_load(index * 4 + i));
-  return words;
-}
-
-void Builder::shared_store_vector(Value index, const Values& words) {
-  if (target_.shared_vectors) {
-    emit(Op::shared_store_vector, Type::none, {index, words[0], words[1], words[2], words[3]});
-    return;
-  }
-  for (int i = 0; i < 4; ++i) shared_store(index * 4 + i, words[i]);
-}
-
 int Builder::allocate_shared(i64 words) {
   // A base that is a multiple of 16 bytes lets the driver widen neighbouring accesses.
   const i64 base = round_up(kernel_.shared_words, 4);

@@ -68,9 +68,6 @@ class Builder {
   int allocate_shared(i64 words);
   Value shared_load(Value index) { return emit(Op::shared_load, Type::u32, {index}); }
   void shared_store(Value index, Value word) { emit(Op::shared_store, Type::none, {index, word}); }
-  /// Four words at an index that counts 16 bytes, in one access if the target can.
-  Values shared_load_vector(Value index);
-  void shared_store_vector(Value index, const Values& words);
   void barrier() { emit(Op::barrier, Type::none); }
 
   void when(Value condition, const Body& then, const Body& otherwise = nullptr);

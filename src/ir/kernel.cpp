@@ -78,8 +78,6 @@ constexpr std::array table = std::to_array<OpInfo>({
     {Op::shared_atomic_add, "shared_atomic_add", 2, words, writes},
     {Op::shared_atomic_min, "shared_atomic_min", 2, words, writes},
     {Op::barrier, "barrier", 0, leaf, writes},
-    {Op::shared_load_vector, "shared_load_vector", 1, words, reads},
-    {Op::shared_store_vector, "shared_store_vector", 5, words, writes},
     {Op::subgroup_id, "subgroup_id", 0, leaf},
     {Op::matrix_zero, "matrix_zero", 0, matrices},
     {Op::matrix_load, "matrix_load", 1, matrices, reads},

@@ -111,13 +111,9 @@ enum class Op : std::uint8_t {
   shared_atomic_add,
   shared_atomic_min,
   barrier,
-  // Only for a target with `shared_vectors`. The index counts 16 bytes, and a load is read through `word`.
-  shared_load_vector,
-  shared_store_vector,
 
   // Only for a target with a `matrix_size`. A whole subgroup runs each with the same operands. A matrix lies
-  // in
-  // workgroup memory, at an index that counts 16 bytes, as the immediate's `MatrixLayout` says.
+  // in workgroup memory as the immediate's `MatrixLayout` says, from a word that is a multiple of four.
   subgroup_id,
   matrix_zero,
   matrix_load,
@@ -191,7 +187,7 @@ struct BufferAccess {
 };
 
 struct MatrixLayout {
-  /// From one row to the next, or one column to the next, in units of 16 bytes.
+  /// From one row to the next, or one column to the next, in words. A multiple of four.
   i64 stride = 0;
   bool column_major = false;
 

@@ -53,8 +53,7 @@ class Validator {
     for (const Id operand : instruction.operands()) {
       require(operand >= 0 && operand < id_ && visible_[operand], "an operand is not in scope");
       const Instruction& source = kernel_.code[operand];
-      const bool is_vector =
-          (source.op == Op::load && source.access().bytes > 4) || source.op == Op::shared_load_vector;
+      const bool is_vector = source.op == Op::load && source.access().bytes > 4;
       require(is_vector == (instruction.op == Op::word),
               "a wide load is read through `word`, and only it is");
       const bool wants_local =

@@ -15,7 +15,6 @@ Target with_matrices(i64 size, i64 subgroup) {
   Target target = ir::full_target();
   target.max_invocations = 1024;
   target.shared_bytes = 49152;
-  target.shared_vectors = true;
   target.matrix_size = size;
   target.subgroup_size = subgroup;
   return target;

@@ -75,7 +75,6 @@ Target target_of(const PhysicalDevice& physical) {
                          floats.shaderSignedZeroInfNanPreserveFloat16 != 0 &&
                          floats.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL &&
                          floats.roundingModeIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
-  target.shared_vectors = true;
   if (const u32 cores =
           std::max(features.nvidia_cores.shaderSMCount, features.amd_cores.activeComputeUnitCount))
     target.cores = cores;

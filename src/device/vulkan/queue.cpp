@@ -156,6 +156,7 @@ u64 Queue::submit() {
 }
 
 void Queue::wait(u64 submission) {
+  if (submission > submitted_) submit();
   while (submitted_ - running_.size() < submission) {
     check(vkWaitForFences(gpu_.device, 1, &*running_.front().fence, VK_TRUE, UINT64_MAX), "waiting for work");
     retire_oldest();

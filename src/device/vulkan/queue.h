@@ -70,6 +70,8 @@ class Queue {
   void hold(bool held) { held_ = held; }
   /// Submits what is queued, and returns a number to wait for.
   u64 submit();
+  /// The number that what is queued will get. Waiting for it submits it.
+  [[nodiscard]] u64 next_submission() const { return submitted_ + 1; }
   void wait(u64 submission);
   void drain() { wait(submit()); }
 

@@ -59,7 +59,9 @@ void Transfers::upload(const PooledBuffer& buffer, std::span<const std::byte> by
     copy_in_parallel(stage.block->mapped, &bytes[start], size);
     const VkBufferCopy copy{0, range.offset + start, size};
     vkCmdCopyBuffer(queue_.current().next_command(), *stage.block->buffer, range.buffer, 1, &copy);
-    stage.submission = queue_.submit();
+    // A single piece waits for the work that uses it, which saves a submission.
+    stage.submission = bytes.size() > piece ? queue_.submit() : queue_.next_submission();
+    if (bytes.size() <= piece) queue_.count(1, std::ssize(bytes));
   }
 }
 

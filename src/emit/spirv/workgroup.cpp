@@ -1,8 +1,6 @@
 // Prints workgroup memory, barriers and cooperative matrices.
 #include "emit/spirv/workgroup.h"
 
-#include <algorithm>
-
 #include "core/fail.h"
 
 namespace tensel::spirv {
@@ -19,18 +17,10 @@ constexpr auto op_matrix_store = static_cast<spv::Op>(4458);
 constexpr auto op_matrix_multiply_add = static_cast<spv::Op>(4459);
 // NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 
-bool accesses_vector(const ir::Instruction& instruction) {
-  return instruction.op == Op::shared_load_vector || instruction.op == Op::shared_store_vector;
-}
-
 }  // namespace
 
 Workgroup::Workgroup(Module& module, const ir::Kernel& kernel, const Target& target)
-    : module_(module),
-      kernel_(kernel),
-      target_(target),
-      matrices_(uses_matrices(kernel)),
-      vectors_(matrices_ || std::ranges::any_of(kernel.code, accesses_vector)) {
+    : module_(module), kernel_(kernel), target_(target), matrices_(uses_matrices(kernel)) {
   if (!matrices_) return;
   expect(target.matrix_size > 0 && kernel.workgroup_size % target.subgroup_size == 0,
          "matrices are held by whole subgroups");
@@ -49,20 +39,13 @@ u32 Workgroup::matrix_type(ir::Type type) {
   return module_.type(op_matrix_type, {component, number(spv::ScopeSubgroup), side, side, use});
 }
 
-u32 Workgroup::pointer(u32 pointee, Words indices) {
-  if (memory_ == 0) {
-    const Words array = vectors_ ? Words{vector_type(), number(ceil_div(kernel_.shared_words, 4))}
-                                 : Words{word_type(), number(kernel_.shared_words)};
-    memory_ = module_.variable(spv::StorageClassWorkgroup, module_.type(spv::OpTypeArray, array), "shared");
-  }
-  indices.insert(indices.begin(), memory_);
-  return compute(spv::OpAccessChain, module_.pointer(spv::StorageClassWorkgroup, pointee), indices);
-}
-
 u32 Workgroup::word_pointer(u32 index) {
-  if (!vectors_) return pointer(word_type(), {index});
-  return pointer(word_type(), {compute(spv::OpShiftRightLogical, word_type(), {index, number(2)}),
-                               compute(spv::OpBitwiseAnd, word_type(), {index, number(3)})});
+  if (memory_ == 0) {
+    const u32 array = module_.type(spv::OpTypeArray, {word_type(), number(kernel_.shared_words)});
+    memory_ = module_.variable(spv::StorageClassWorkgroup, array, "shared");
+  }
+  return compute(spv::OpAccessChain, module_.pointer(spv::StorageClassWorkgroup, word_type()),
+                 {memory_, index});
 }
 
 /// In Vulkan's memory model, a barrier orders only the accesses that are marked as shared with others.
@@ -76,18 +59,11 @@ u32 Workgroup::print(const ir::Instruction& instruction, const Words& operands) 
     module_.add(Module::body, op, words);
     return u32{0};
   };
-  const auto vector = [&] { return pointer(vector_type(), {operands[0]}); };
   const auto [stride, column_major] = ir::MatrixLayout::decode(instruction.immediate);
   switch (instruction.op) {
     case Op::shared_load:
       return compute(spv::OpLoad, word_type(), shared_access({word_pointer(operands[0])}));
     case Op::shared_store: return add(spv::OpStore, shared_access({word_pointer(operands[0]), operands[1]}));
-    case Op::shared_load_vector: return compute(spv::OpLoad, vector_type(), shared_access({vector()}));
-    case Op::shared_store_vector: {
-      const u32 value =
-          compute(spv::OpCompositeConstruct, vector_type(), {operands.begin() + 1, operands.end()});
-      return add(spv::OpStore, shared_access({vector(), value}));
-    }
     case Op::barrier: {
       u32 semantics = spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask;
       if (matrices_) semantics |= spv::MemorySemanticsMakeAvailableMask | spv::MemorySemanticsMakeVisibleMask;
@@ -99,13 +75,14 @@ u32 Workgroup::print(const ir::Instruction& instruction, const Words& operands) 
       return module_.constant(spv::OpConstantComposite, matrix_type(instruction.type), {zero});
     }
     case Op::matrix_load:
-      return compute(op_matrix_load, matrix_type(instruction.type),
-                     shared_access({vector(), number(column_major ? 1 : 0), number(stride)}));
+      return compute(
+          op_matrix_load, matrix_type(instruction.type),
+          shared_access({word_pointer(operands[0]), number(column_major ? 1 : 0), number(stride)}));
     case Op::matrix_multiply_add:
       return compute(op_matrix_multiply_add, matrix_type(instruction.type), operands);
     case Op::matrix_store:
-      return add(op_matrix_store,
-                 shared_access({vector(), operands[1], number(column_major ? 1 : 0), number(stride)}));
+      return add(op_matrix_store, shared_access({word_pointer(operands[0]), operands[1],
+                                                 number(column_major ? 1 : 0), number(stride)}));
     default: unreachable();
   }
 }

@@ -21,20 +21,16 @@ class Workgroup {
 
  private:
   u32 word_type() { return module_.type(spv::OpTypeInt, {32, 0}); }
-  u32 vector_type() { return module_.type(spv::OpTypeVector, {word_type(), 4}); }
   u32 number(i64 value) { return module_.constant(spv::OpConstant, word_type(), {static_cast<u32>(value)}); }
   u32 compute(spv::Op op, u32 type, const Words& operands) {
     return module_.compute(Module::body, op, type, operands);
   }
-  u32 pointer(u32 pointee, Words indices);
   [[nodiscard]] Words shared_access(Words operands) const;
 
   Module& module_;
   const ir::Kernel& kernel_;
   const Target& target_;
   bool matrices_;
-  /// The memory is then an array of uvec4, and a word is a component.
-  bool vectors_;
   u32 memory_ = 0;
 };
 

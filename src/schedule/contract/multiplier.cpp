@@ -33,7 +33,7 @@ class Reader {
 };
 
 u64 layout_of(const Panel& panel, bool column_major) {
-  return ir::MatrixLayout{panel.line_vectors() + 1, column_major}.encode();
+  return ir::MatrixLayout{(panel.line_vectors() + 1) * vector_words, column_major}.encode();
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ void Multiplier::add_product(const Panel& left, const Panel& right) {
 void Multiplier::multiply_matrices(const Panel& left, const Panel& right, const Expr& depth, Values& sums) {
   const auto load = [&](Type type, const Panel& panel, const Expr& across) {
     const bool column_major = panel.reading.along_depth == (type == Type::right_matrix);
-    return writer_.emit(Op::matrix_load, type, {writer_.value(panel.vector_at(across, depth))},
+    return writer_.emit(Op::matrix_load, type, {writer_.value(panel.word_at(across, depth))},
                         layout_of(panel, column_major));
   };
   Values lefts;
@@ -134,7 +134,7 @@ void Multiplier::spill(const Panel& sums, i64 band) {
         const i64 first = ((band * own + i) / side * division_.own_columns + j) / side;
         if (worker_.matrices) {
           writer_.emit(Op::matrix_store, Type::none,
-                       {writer_.value(sums.vector_at(row, column_at(j))), sums_[first].get()},
+                       {writer_.value(sums.word_at(row, column_at(j))), sums_[first].get()},
                        layout_of(sums, false));
           continue;
         }

@@ -30,6 +30,10 @@ std::vector<Share> shares_of(const Panel& panel, const Writer& writer) {
   return shares;
 }
 
+void store_words(Writer& writer, const Expr& first, std::span<const Value> words) {
+  for (int i = 0; i < length(words); ++i) writer.shared_store(writer.value(first) + i, words[i]);
+}
+
 }  // namespace
 
 Reading choose_reading(const Factor& factor, DType staged) {
@@ -59,10 +63,10 @@ i64 Panel::vectors() const {
   return lines * line_vectors() + ceil_div(lines, padded_every);
 }
 
-Expr Panel::vector_at(const Expr& across_at, const Expr& depth_at) const {
+Expr Panel::word_at(const Expr& across_at, const Expr& depth_at) const {
   const Expr& line = reading.along_depth ? across_at : depth_at;
-  return base + line * line_vectors() + line / padded_every +
-         (reading.along_depth ? depth_at : across_at) / lanes();
+  const Expr& along = reading.along_depth ? depth_at : across_at;
+  return (base + line * line_vectors() + line / padded_every) * vector_words + along * size_of(dtype) / 4;
 }
 
 Panel Panel::at(const Expr& new_base) const {
@@ -72,14 +76,16 @@ Panel Panel::at(const Expr& new_base) const {
 }
 
 Values Panel::get(Writer& writer, const Expr& across_at, const Expr& depth_at) const {
-  const Values words = writer.shared_load_vector(writer.value(vector_at(across_at, depth_at)));
+  const Value first = writer.value(word_at(across_at, depth_at));
+  Values words;
+  for (int i = 0; i < vector_words; ++i) words.push_back(writer.shared_load(first + i));
   Values elements;
   for (i64 lane = 0; lane < lanes(); ++lane) elements.push_back(unpack_element(dtype, words, lane));
   return elements;
 }
 
 void Panel::set(Writer& writer, const Expr& across_at, const Expr& depth_at, const Values& elements) const {
-  writer.shared_store_vector(writer.value(vector_at(across_at, depth_at)), pack_elements(dtype, elements));
+  store_words(writer, word_at(across_at, depth_at), pack_elements(dtype, elements));
 }
 
 Values Panel::fetch(Writer& writer, const Factor& factor, const Expr& first_across,
@@ -122,15 +128,7 @@ void Panel::put(Writer& writer, const Values& words) const {
   std::vector<Predicate> wanted;
   for (const Share& share : shares) wanted.push_back(share.wanted);
   writer.each_where(wanted, [&](int i) {
-    const Share& share = shares[i];
-    const Values own(words.begin() + i * each, words.begin() + (i + 1) * each);
-    const Expr vector = vector_at(share.across, share.depth);
-    if (each == 4) {
-      writer.shared_store_vector(writer.value(vector), own);
-      return;
-    }
-    const Expr word = (reading.along_depth ? share.depth : share.across) % lanes() * size_of(dtype) / 4;
-    for (i64 k = 0; k < each; ++k) writer.shared_store(writer.value(vector * 4 + word + k), own[k]);
+    store_words(writer, word_at(shares[i].across, shares[i].depth), std::span(words).subspan(i * each, each));
   });
 }
 

@@ -26,7 +26,10 @@ struct Reading {
 /// Along the factor's memory, in the longest aligned runs that fit a vector of `staged`.
 Reading choose_reading(const Factor& factor, DType staged);
 
-/// Lines of 16-byte vectors. A line runs along the depth or across it.
+inline constexpr int vector_words = vector_bytes / 4;
+
+/// Lines of 16-byte vectors, whose words the driver can access at once. A line runs along the depth or across
+/// it.
 struct Panel {
   DType dtype = DType::float32;
   i64 across = 1;
@@ -41,8 +44,8 @@ struct Panel {
   [[nodiscard]] i64 lanes() const { return vector_bytes / size_of(dtype); }
   [[nodiscard]] i64 line_vectors() const { return (reading.along_depth ? depth : across) / lanes(); }
   [[nodiscard]] i64 vectors() const;
-  /// The vector that holds an element.
-  [[nodiscard]] Expr vector_at(const Expr& across_at, const Expr& depth_at) const;
+  /// The word that holds an element.
+  [[nodiscard]] Expr word_at(const Expr& across_at, const Expr& depth_at) const;
   [[nodiscard]] Panel at(const Expr& new_base) const;
 
   /// The elements of one vector.
@@ -56,6 +59,8 @@ struct Panel {
 };
 
 /// Reserves workgroup memory, and returns its first vector.
-inline i64 allocate_vectors(Writer& writer, i64 count) { return writer.allocate_shared(4 * count) / 4; }
+inline i64 allocate_vectors(Writer& writer, i64 count) {
+  return writer.allocate_shared(vector_words * count) / vector_words;
+}
 
 }  // namespace tensel::schedule::contract

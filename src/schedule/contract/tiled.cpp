@@ -81,10 +81,9 @@ class Tiled {
     const Spot corner{numbers[0], numbers[2] * tile.rows, numbers[3] * tile.columns, {}};
 
     const Panel left = worker_.panel(tile.rows, tile.depth, sizes_.left);
-    const Panel right = worker_.panel(tile.columns, tile.depth, sizes_.right);
+    const Panel right = worker_.panel(tile.columns, tile.depth, sizes_.right).at(left.vectors());
     const Panel sums = tile.sums_panel(worker_, tiling_.bands);
-    const i64 staged = left.vectors() + right.vectors();
-    allocate_vectors(writer, std::max(staged * tiling_.buffers, sums.vectors()));
+    allocate_vectors(writer, std::max(left.vectors() + right.vectors(), sums.vectors()));
 
     const Coordinates batch = unflatten(corner.batch, p_.batches());
     const Expr steps = ceil_div(product(p_.depths()), tile.depth * tiling_.splits);
@@ -93,9 +92,10 @@ class Tiled {
       return std::array{left.fetch(writer, left_factor(p_, batch), corner.row, depth),
                         right.fetch(writer, right_factor(p_, batch), corner.column, depth)};
     };
-    const auto put = [&](const std::array<Values, 2>& words, const Expr& base) {
-      left.at(base).put(writer, words[0]);
-      right.at(base + left.vectors()).put(writer, words[1]);
+    const auto put = [&](const std::array<Values, 2>& words) {
+      left.put(writer, words[0]);
+      right.put(writer, words[1]);
+      writer.barrier();
     };
 
     const std::array<Values, 2> first = fetch(0);
@@ -106,23 +106,22 @@ class Tiled {
           .result(points, p_.finish(writer, points,
                                     Values(points.size(), ir::element_constant(writer, worker_.summed, 0))));
     }
-    put(first, 0);
-    writer.barrier();
+    put(first);
     Multiplier multiplier(writer, worker_, tile);
-    writer.repeat(writer.value(steps), [&](Value i) {
-      const index::Range range{0, limit_of(steps) - 1};
-      // The last pass fetches its own tiles again. A branch here would let the driver delay the loads.
-      const auto next = steps == 1
-                            ? std::array<Values, 2>()
-                            : fetch(writer.bind(apply(ir::Op::umin, i + 1, writer.value(steps - 1)), range));
-      const Expr step = writer.bind(i, range);
-      const Expr base = step % tiling_.buffers * staged;
-      multiplier.add_product(left.at(base), right.at(base + left.vectors()));
-      if (steps == 1 || tiling_.buffers == 1) writer.barrier();
-      if (steps == 1) return;
-      put(next, (step + 1) % tiling_.buffers * staged);
+    // Where the product is too long to write out again, the last pass fetches its own tiles a second time.
+    // A branch around that would let the driver delay every pass's loads.
+    const bool peeled = worker_.matrices || steps == 1;
+    writer.repeat(writer.value(peeled ? steps - 1 : steps), [&](Value i) {
+      const Value following = peeled ? i + 1 : apply(ir::Op::umin, i + 1, writer.value(steps - 1));
+      const std::array<Values, 2> next = fetch(writer.bind(following, {0, limit_of(steps) - 1}));
+      multiplier.add_product(left, right);
       writer.barrier();
+      put(next);
     });
+    if (peeled) {
+      multiplier.add_product(left, right);
+      writer.barrier();
+    }
     store_tile(writer, multiplier, sums, corner, numbers[1]);
     return writer.finish();
   }

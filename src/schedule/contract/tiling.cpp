@@ -24,19 +24,19 @@ struct Engine {
   /// What a multiplication costs the invocation.
   double own_product;
 };
-constexpr Engine matrix_engine{0.00034, 0.0035, 0.039};
-constexpr Engine scalar_engine{0.0051, 0.0002, 0.16};
+constexpr Engine matrix_engine{0.00034, 0.0035, 0.035};
+constexpr Engine scalar_engine{0.0052, 0.0001, 0.17};
 // To the core: an invocation's load and its barriers; a sum's store, and its way through workgroup memory.
 constexpr double load_ns = 0.16;
-constexpr double barrier_ns = 0.095;
-constexpr double store_ns = 0.08;
-constexpr double spill_ns = 0.048;
+constexpr double barrier_ns = 0.04;
+constexpr double store_ns = 0.087;
+constexpr double spill_ns = 0.05;
 // To the invocation.
-constexpr double own_load_ns = 18;
-constexpr double own_spill_ns = 15;
+constexpr double own_load_ns = 16;
+constexpr double own_spill_ns = 14;
 // What nothing hides: a workgroup's first loads, and those of each step.
-constexpr double start_ns = 310;
-constexpr double stall_ns = 30;
+constexpr double start_ns = 360;
+constexpr double stall_ns = 70;
 constexpr double second_kernel_ns = 1900;
 constexpr double split_ns = 40;
 

@@ -21,7 +21,6 @@ struct Tiling {
   i64 splits = 1;
   /// The sums leave through workgroup memory in this many bands of rows.
   i64 bands = 1;
-  i64 buffers = 1;
 };
 
 /// The one that a model of the device expects to be fastest.
