@@ -63,31 +63,35 @@ i64 buffer_bytes(const graph::Node& node, const Target& target) {
 Draft draft(const graph::Snapshot& snapshot, const Options& options, const Target& target) {
   Draft draft;
   Program& program = draft.program;
-  std::vector<int> buffer_of(snapshot.entries.size());
+  std::vector<int> buffer_of(snapshot.entries.size(), -1);
   for (int i = 0; i < length(snapshot.entries); ++i) {
     if (!is_input(snapshot.entries[i].recipe)) continue;
     buffer_of[i] = length(program.inputs);
     program.inputs.push_back(i);
   }
+  const Partition parts = partition(snapshot, target);
   const auto allocate = [&](int node) {
+    if (const auto lodging = parts.lodgings.find(node); lodging != parts.lodgings.end())
+      node = lodging->second.whole;
+    if (buffer_of[node] >= 0) return buffer_of[node];
     program.allocations.push_back(needed_bytes(*snapshot.entries[node].node, target));
     return buffer_of[node] = length(program.inputs) + length(program.allocations) - 1;
   };
-
-  const Partition parts = partition(snapshot, target);
   for (const Group& group : parts.groups) {
     std::vector<int> outputs{allocate(group.root)};
     for (const int sibling : group.siblings) outputs.push_back(allocate(sibling));
     if (element_count(snapshot.entries[group.root].node->shape) == 0) continue;
     Task task{fuse(snapshot, parts, group, options, target), group.root, group.anchor.value_or(group.root)};
-    if (changes_nothing(snapshot, group, task.fused)) {
+    const bool lodges = parts.lodgings.contains(group.root);
+    if (!lodges && changes_nothing(snapshot, group, task.fused)) {
       buffer_of[group.root] = buffer_of[task.fused.inputs[0]];
       continue;
     }
     for (const int input : task.fused.inputs) task.slots.push_back(buffer_of[input]);
     task.slots.insert(task.slots.end(), outputs.begin(), outputs.end());
     const auto* kernel = std::get_if<graph::Kernel>(&snapshot.entries[task.heart].recipe);
-    if (options.zero_padding || (kernel != nullptr && kernel->body->is_tiled())) task.cleared = outputs;
+    if ((options.zero_padding && !lodges) || (kernel != nullptr && kernel->body->is_tiled()))
+      task.cleared = outputs;
     draft.tasks.push_back(std::move(task));
   }
   for (const int root : snapshot.roots) program.outputs.push_back(buffer_of[root]);

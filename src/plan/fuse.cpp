@@ -33,7 +33,7 @@ class Fuser {
     problem().input_slots = length(fused_.inputs);
     for (int i = 0; i < length(problem().siblings); ++i)
       problem().siblings[i].output.slot = problem().input_slots + 1 + i;
-    problem().output = {problem().input_slots, root.dtype, placement.position(at), {}};
+    problem().output = {problem().input_slots, root.dtype, position_of(group_.root, at), {}};
     if (!group_.anchor) span_positions();
     if (auto* kernel = std::get_if<schedule::KernelFamily>(&problem().family)) add_outputs_and_grid(*kernel);
     return std::move(fused_);
@@ -49,6 +49,13 @@ class Fuser {
 
   [[nodiscard]] index::Placement placement_of(int node) const {
     return {partition_.layout_of(snapshot_, node), entries_[node].node->shape, entries_[node].node->dtype};
+  }
+
+  [[nodiscard]] index::Expr position_of(int node, Coordinates at) const {
+    const auto lodging = partition_.lodgings.find(node);
+    if (lodging == partition_.lodgings.end()) return placement_of(node).position(at);
+    for (int axis = 0; axis < length(at); ++axis) at[axis] = at[axis] + lodging->second.corner[axis];
+    return placement_of(lodging->second.whole).position(at);
   }
 
   Coordinates span(const Shape& shape) {

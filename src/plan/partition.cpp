@@ -8,12 +8,11 @@
 #include "plan/cuts.h"
 #include "plan/layouts.h"
 #include "plan/rows.h"
+#include "plan/users.h"
 
 namespace tensel::plan {
 namespace {
 
-constexpr int nobody = -1;
-constexpr int several = -2;
 // Each keeps a state for every row in flight.
 constexpr int most_reductions = 4;
 
@@ -23,25 +22,25 @@ class Partitioner {
       : snapshot_(snapshot), entries_(snapshot.entries), target_(target), cuts_(snapshot, target) {}
 
   Partition run() {
+    keep_shared_epilogues(snapshot_, cuts_);
+    // A fragment shader draws the whole of its output.
+    if (!target_.gathers()) lodgings_ = lodge_parts(snapshot_, cuts_);
     cuts_.settle();
-    if (keep_shared_epilogues()) cuts_.settle();
-    const std::vector<int> first_users = find_users();
-    std::vector<int> users(entries_.size(), nobody);
-    for (int i = length(entries_) - 1; i >= 0; --i) {
-      if (users[i] == nobody && !cuts_.is_result[i]) continue;
-      if (cuts_.buffered[i] && !is_input(entries_[i].recipe)) place(i, users[i], siblings_of(i, first_users));
-      pass_on(i, users);
-    }
-    Partition result{{}, cuts_.buffered};
+    const Users first_users(snapshot_, cuts_);
+    const Users users(snapshot_, cuts_, [&](int i, int user) {
+      if (cuts_.buffered[i] && !is_input(entries_[i].recipe)) place(i, user, siblings_of(i, first_users));
+    });
+    Partition result{{}, cuts_.buffered, {}, lodgings_};
+    for (const auto& [part, lodging] : lodgings_) drafts_.at(lodging.whole).merged = true;
     Draft* open = nullptr;
     for (auto& [root, draft] : drafts_) {
       if (!draft.group.siblings.empty()) continue;
       if (!cuts_.is_result[root]) {
         result.layouts[root] = natural_layout(snapshot_, result, draft.group);
-      } else if (can_share_a_map(result, draft.group)) {
+      } else if (!draft.merged && can_share_a_map(result, draft.group)) {
         if (open != nullptr) share_a_map(*open, draft);
         // A result that no kernel reads can wait for the next.
-        open = users[root] == nobody ? &draft : nullptr;
+        open = users[root] == Users::nobody ? &draft : nullptr;
       }
     }
     for (auto& [root, draft] : drafts_) {
@@ -54,7 +53,7 @@ class Partitioner {
   struct Draft {
     Group group;
     Footprint footprint;
-    /// A later group has taken it over.
+    /// Other groups do its work.
     bool merged = false;
   };
 
@@ -64,54 +63,14 @@ class Partitioner {
   }
   [[nodiscard]] i64 size_of_node(int i) const { return element_count(entries_[i].node->shape); }
 
-  /// Notes that the kernel which computes node i uses its operands.
-  void pass_on(int i, std::vector<int>& users) const {
-    const int user = cuts_.buffered[i] ? i : users[i];
-    for (const int input : operands_of(entries_[i]))
-      users[input] = users[input] == nobody || users[input] == user ? user : several;
-  }
-
-  /// For each node, the one buffered node whose computation uses it. `visit` may give a node a buffer.
-  std::vector<int> find_users(const std::function<void(int node, int user)>& visit = nullptr) const {
-    std::vector<int> users(entries_.size(), nobody);
-    for (int i = length(entries_) - 1; i >= 0; --i) {
-      if (users[i] == nobody && !cuts_.is_result[i]) continue;
-      if (visit) visit(i, users[i]);
-      pass_on(i, users);
-    }
-    return users;
-  }
-
-  /// An anchor needs a buffer anyway. If several kernels would each do the same work on that, the buffer
-  /// holds the work's result instead.
-  bool keep_shared_epilogues() {
-    std::vector<int> kept;
-    const auto follows_anchor = [&](int i, const std::function<bool(int)>& accepted) {
-      const std::vector<int>& buffers = cuts_.footprint(i).buffers;
-      return std::ranges::none_of(buffers, [&](int b) { return as<graph::Reduce>(b) != nullptr; }) &&
-             std::ranges::any_of(buffers, [&](int b) {
-               return is_anchor(snapshot_, b) && size_of_node(b) == size_of_node(i) && accepted(b);
-             });
-    };
-    const std::vector<int> users = find_users([&](int i, int user) {
-      if (user != several || cuts_.buffered[i] || as<graph::Reindex>(i) != nullptr) return;
-      if (!follows_anchor(i, [&](int anchor) { return !cuts_.is_result[anchor]; })) return;
-      cuts_.buffered[i] = true;
-      kept.push_back(i);
-    });
-    for (const int i : kept)
-      cuts_.buffered[i] = follows_anchor(i, [&](int anchor) { return users[anchor] == i; });
-    return !kept.empty();
-  }
-
   /// Gives a buffered node to its user's kernel, or to one of its own.
   void place(int i, int user, const std::vector<int>& siblings) {
     // The first of a kernel's outputs computes them all.
     if (!siblings.empty() && siblings.front() < i) return;
     const bool anchors = is_anchor(snapshot_, i);
     const auto draft = drafts_.find(user);
-    if (anchors && !cuts_.is_result[i] && siblings.empty() && draft != drafts_.end() &&
-        absorb(draft->second, i)) {
+    if (anchors && !cuts_.is_result[i] && !lodgings_.contains(i) && siblings.empty() &&
+        draft != drafts_.end() && absorb(draft->second, i)) {
       cuts_.buffered[i] = false;
       return;
     }
@@ -121,7 +80,7 @@ class Partitioner {
   }
 
   /// The other outputs of the same call of a user kernel that something needs.
-  [[nodiscard]] std::vector<int> siblings_of(int i, const std::vector<int>& users) const {
+  [[nodiscard]] std::vector<int> siblings_of(int i, const Users& users) const {
     std::vector<int> siblings;
     const graph::Kernel* kernel = as<graph::Kernel>(i);
     // Outputs of different types fill texels at different rates, so a gather makes one at a time.
@@ -130,7 +89,7 @@ class Partitioner {
     std::map<int, std::vector<int>> calls;
     for (int j = 0; j < length(entries_); ++j) {
       const graph::Kernel* other = as<graph::Kernel>(j);
-      if (other != nullptr && (users[j] != nobody || cuts_.is_result[j]) &&
+      if (other != nullptr && (users[j] != Users::nobody || cuts_.is_result[j]) &&
           other->body->digest == kernel->body->digest && other->groups == kernel->groups &&
           entries_[j].inputs == entries_[i].inputs && entries_[j].node->shape == entries_[i].node->shape) {
         calls[other->output].push_back(j);
@@ -249,6 +208,7 @@ class Partitioner {
   const std::vector<graph::Snapshot::Entry>& entries_;
   const Target& target_;
   Cuts cuts_;
+  std::map<int, Lodging> lodgings_;
   /// By their roots.
   std::map<int, Draft> drafts_;
   /// A view that is written twice is one view.

@@ -25,6 +25,12 @@ struct Group {
   bool keeps_rows = false;
 };
 
+/// A node that is stored as a box within another's buffer.
+struct Lodging {
+  int whole = 0;
+  Shape corner;
+};
+
 struct Partition {
   /// In an order that can run.
   std::vector<Group> groups;
@@ -32,6 +38,8 @@ struct Partition {
   std::vector<bool> buffered;
   /// For the nodes whose buffers are not in their own layouts.
   std::map<int, Layout> layouts{};
+  /// No group makes a whole that its parts fill.
+  std::map<int, Lodging> lodgings{};
 
   [[nodiscard]] const Layout& layout_of(const graph::Snapshot& snapshot, int node) const {
     const auto chosen = layouts.find(node);

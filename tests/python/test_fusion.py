@@ -2,12 +2,13 @@
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import tensel as ts
-from support import ON_GLES, assert_same, iota, random_array
+from support import ON_GLES, assert_same, both_modes, iota, needs_vulkan, random_array, run
 
 # The draws that come before a scan's own, where kernels are fragment shaders.
 SCAN_PASSES = ("scan_totals", "scan_prefixes") if ON_GLES else ()
@@ -114,3 +115,30 @@ def test_a_thousand_sizes_compile_at_most_twenty_kernels(family):
     # There, a scan has three kinds of kernel.
     assert kernels <= (30 if ON_GLES else 20)
     assert bytes_in_use == 0
+
+
+@needs_vulkan
+@both_modes
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_products_are_stored_straight_into_their_concatenation(dtype, mode):
+    def program(xp, x, a, b):
+        return xp.concat([xp.maximum(x @ a, 0), x @ b, x @ a + 1], axis=1)
+
+    def tangled(xp, x, a, b):
+        first = xp.maximum(x @ a, 0)
+        return xp.concat([first, first * (x @ b)[:, :5]], axis=1)
+
+    rng = np.random.default_rng(0)
+    arrays = [random_array(rng, shape, np.dtype(dtype)) for shape in [(70, 9), (9, 5), (9, 33)]]
+    assert "map" not in [kernel.name for kernel in ts.explain(program(ts, *map(ts.asarray, arrays))).kernels]
+    for function in (program, tangled):
+        assert_same(run(mode, partial(function, ts), *arrays), function(np, *arrays))
+
+
+@needs_vulkan
+def test_a_residual_stream_does_not_break_its_layer_norms_up():
+    x, w = ts.asarray(iota(40, 128)), ts.asarray(iota(128, 128))
+    for _ in range(40):
+        x = x + ts.layer_norm(x) @ w
+    kernels = ts.explain(x).kernels
+    assert [kernel.name for kernel in kernels if "sum" in kernel.operations] == ["reduce"] * 40
