@@ -20,6 +20,7 @@ from . import (
     reduce,
     sort,
     transfer,
+    wgsl,
 )
 
 
@@ -44,5 +45,6 @@ GROUPS: dict[str, Group] = {
     "latency": latency,
     "transfer": transfer,
     "gles": gles,
+    "wgsl": wgsl,
     "models": models,
 }

@@ -64,6 +64,8 @@ def works(bench: Bench) -> Iterator[Work]:
         lambda x, b: ts.cumsum(ts.relu(x * b + 1).T, 1),
         lambda library, x, b: library.relu(x * b + 1).T.cumsum(1),
     )
+    yield Work("sum rows", numbers(square), lambda x: ts.sum(x, axis=1), lambda _, x: x.sum(1))
+    yield Work("sum columns", numbers(square), lambda x: ts.sum(x, axis=0), lambda _, x: x.sum(0))
     yield from (blur(4, 1), blur(4, 7), blur(4, 100), blur(3, 7))
 
 

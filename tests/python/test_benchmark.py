@@ -32,10 +32,11 @@ def test_a_case_of_each_group_is_timed(tmp_path):
         "latency",
         "upload",
         "gles/transpose",
+        "wgsl/cumsum [256,256] axis 1",
     ]
     status, rows = benchmark(tmp_path, *filters)
     assert status == 0
-    assert [row["ms"]["plain"] > 0 for row in rows] == [True] * len(filters)
+    assert [min(row["ms"].values()) > 0 for row in rows] == [True] * len(filters)
     assert "### Targets" in (tmp_path / "benchmark.md").read_text()
 
 
