@@ -25,8 +25,9 @@ struct Target {
   /// The invocations that hold one such matrix.
   i64 subgroup_size = 0;
 
-  /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed.
-  bool compact = false;
+  /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed. The driver
+  /// is not known.
+  bool in_browser = false;
 
   bool storage8 = false;
   bool storage16 = false;

@@ -15,7 +15,7 @@ inline Target webgpu_target() {
   target.shared_bytes = 16384 - 16;
   target.max_bindings = 8;
   target.push_constant_bytes = 0;
-  target.compact = true;
+  target.in_browser = true;
   target.loop_budget = browser_loop_budget;
   return target;
 }
@@ -28,7 +28,7 @@ inline Target webgl2_target() {
   // A texture of 16384 rows. Only 2048 are promised, so a page checks the height of each that it makes.
   target.max_binding_bytes = target.texture_width * 16384 * 16;
   target.push_constant_bytes = i64{224} * 16;
-  target.compact = true;
+  target.in_browser = true;
   target.loop_budget = browser_loop_budget;
   return target;
 }

@@ -21,6 +21,15 @@ std::optional<Value> widen_if_lacking(Builder& builder, const Instruction& instr
                       whole.encode());
 }
 
+/// SwiftShader shifts each lane on its own, but multiplies all at once. A GPU's driver turns this back.
+std::optional<Value> multiply_for_shift(Builder& /*builder*/, const Instruction& instruction,
+                                        const Values& operands) {
+  if (instruction.op != Op::shl || instruction.type != Type::u32) return std::nullopt;
+  const u64 count = operands[1].constant().value_or(32);
+  if (count >= 32) return std::nullopt;
+  return operands[0] * operands[0].like_bits(u64{1} << count);
+}
+
 }  // namespace
 
 Kernel remove_dead_code(Kernel kernel) {
@@ -69,6 +78,8 @@ ValidKernel lower_for(const ValidKernel& kernel, const Target& target) {
     result = ValidKernel(widen_narrow_accesses(*result, target), "widen_narrow_accesses");
   }
   if (!target.int64) result = ValidKernel(split_wide_integers(*result, target), "split_wide_integers");
+  if (target.in_browser)
+    result = ValidKernel(rewrite(*result, target, multiply_for_shift), "multiply_for_shift");
   // Last, because every rewrite leaves unused values behind.
   return {remove_dead_code(*result), "remove_dead_code"};
 }

@@ -26,33 +26,38 @@ constexpr std::string_view mul_high = R"(uint mul_high(uint a, uint b) {
 )";
 
 constexpr std::string_view find_msb = R"(uint find_msb(uint x) {
-  uint dropped = x > 0xffffu ? 16u : 0u;
-  return x == 0u ? ~0u : dropped + (floatBitsToUint(float(x >> dropped)) >> 23) - 127u;
+  uint dropped = pick(x > 0xffffu, 16u, 0u);
+  return pick(x == 0u, ~0u, dropped + (floatBitsToUint(float(x >> dropped)) >> 23) - 127u);
 }
 )";
 
-constexpr std::string_view load4 = R"(uvec4 load4(usampler2D words, uint i) {
-  return texelFetch(words, ivec2(i & ((1u << row_bits) - 1u), i >> row_bits), 0);
+// Browsers may turn ?:, && and || between expressions into branches, and SwiftShader's time and memory to
+// compile a loop explode with its branches. A choice between two arguments stays a selection.
+std::string pick_function(std::string_view type) {
+  return fmt::format("{0} pick(bool first, {0} a, {0} b) {{ return first ? a : b; }}\n", type);
 }
-)";
 
-constexpr std::string_view load2 = R"(uvec2 load2(usampler2D words, uint i) {
-  uvec4 four = load4(words, i >> 1);
-  return (i & 1u) == 0u ? four.xy : four.zw;
+/// Loads item i of `words` words. Scaling as floats is exact here, and far quicker than shifts on
+/// SwiftShader.
+std::string load_function(int words, i64 row) {
+  const i64 parts = 4 / words;
+  const std::string fetch = fmt::format(
+      "texelFetch(words, ivec2(vec2(ivec2(i) & ivec2({}, -{})) * vec2({}, {})), 0)", (row - 1) * parts,
+      row * parts, 1.0 / static_cast<double>(parts), 1.0 / static_cast<double>(row * parts));
+  if (words == 4) return fmt::format("uvec4 load4(usampler2D words, uint i) {{\n  return {};\n}}\n", fetch);
+  return fmt::format(
+      "{} load{}(usampler2D words, uint i) {{\n  uvec4 four = {};\n  bool even = (i & 1u) == 0u;\n  return "
+      "{};\n}}\n",
+      words == 1 ? "uint" : "uvec2", words, fetch,
+      words == 1 ? "pick((i & 2u) == 0u, pick(even, four.x, four.y), pick(even, four.z, four.w))"
+                 : "uvec2(pick(even, four.x, four.z), pick(even, four.y, four.w))");
 }
-)";
-
-constexpr std::string_view load1 = R"(uint load1(usampler2D words, uint i) {
-  uvec2 two = load2(words, i >> 1);
-  return (i & 1u) == 0u ? two.x : two.y;
-}
-)";
 
 /// An operation that is one expression of its operands, and gives a `type`.
 std::string_view pattern_of(Op op, Type type) {
   const bool logical = type == Type::boolean;
-  if (logical && op == Op::bit_and) return "$0 && $1";
-  if (logical && op == Op::bit_or) return "$0 || $1";
+  if (logical && op == Op::bit_and) return "all(bvec2($0, $1))";
+  if (logical && op == Op::bit_or) return "any(bvec2($0, $1))";
   if (logical && op == Op::bit_xor) return "$0 != $1";
   if (logical && op == Op::bit_not) return "!$0";
   switch (op) {
@@ -63,7 +68,7 @@ std::string_view pattern_of(Op op, Type type) {
     case Op::fma: return "$0 * $1 + $2";
     case Op::round_even: return "roundEven($0)";
     case Op::signed_less: return "int($0) < int($1)";
-    case Op::select: return "$0 ? $1 : $2";
+    case Op::select: return "pick($0, $1, $2)";
     case Op::from_unsigned: return "float($0)";
     case Op::from_signed: return "float(int($0))";
     case Op::to_unsigned: return "uint($0)";
@@ -99,9 +104,8 @@ class Printer {
     for (ir::Id id = 0; id < length(kernel_.code); ++id) print(id);
     std::string head = fmt::format(
         "#version 300 es\n// {}\nprecision highp float;\nprecision highp int;\nprecision highp "
-        "usampler2D;\n\n"
-        "const uint row_bits = {}u;\n",
-        kernel_.name, ceil_log2(target_.texture_width));
+        "usampler2D;\n\n",
+        kernel_.name);
     if (kernel_.parameter_words > 0)
       head += fmt::format("uniform uvec4 parameters[{}];\n", ceil_div(kernel_.parameter_words, 4));
     std::string zeros;
@@ -115,7 +119,7 @@ class Printer {
       head += fmt::format("layout(location = {}) out uvec4 {};\ninvariant {};\n", location++, name, name);
       zeros += fmt::format("  {} = uvec4(0u);\n", name);
     }
-    for (const std::string_view function : functions_) head += fmt::format("\n{}", function);
+    for (const std::string& function : functions_) head += fmt::format("\n{}", function);
     return fmt::format("{}\nvoid main() {{\n{}{}}}\n", head, zeros, body_.text());
   }
 
@@ -137,8 +141,11 @@ class Printer {
       case Op::parameter:
         return body_.alias(id, fmt::format("parameters[{}].{}", immediate / 4, "xyzw"[immediate % 4]));
       case Op::word: return body_.alias(id, fill("$0.") + "xyzw"[immediate]);
-      case Op::group_id: return define(id, "uint", "uint(gl_FragCoord.y) << row_bits | uint(gl_FragCoord.x)");
-      case Op::load: return print_load(id, instruction.access(), body_.spelling(instruction.slots[0]));
+      case Op::group_id:
+        return define(
+            id, "uint",
+            fmt::format("uint(int(gl_FragCoord.y) * {} + int(gl_FragCoord.x))", target_.texture_width));
+      case Op::load: return print_load(id, instruction.access(), instruction.slots[0]);
       case Op::variable: {
         const std::string first =
             body_.is_set_at_once(id) ? body_.spelling(kernel_.code[id + 1].slots[1]) : literal(type, 0);
@@ -150,26 +157,34 @@ class Printer {
       case Op::store:
         expect(instruction.access().bytes == 16, "a fragment shader stores whole texels");
         return body_.line(buffers_[instruction.access().buffer] + fill(" = uvec4($1, $2, $3, $4);"));
-      case Op::mul_high: find_or_add(functions_, mul_high); break;
-      case Op::find_msb: find_or_add(functions_, find_msb); break;
+      case Op::mul_high: use(mul_high); break;
+      case Op::select: use(pick_function(name_of(type))); break;
+      case Op::find_msb:
+        use(pick_function("uint"));
+        use(find_msb);
+        break;
       default: break;
     }
     define(id, name_of(type), fill(pattern_of(instruction.op, type)));
   }
 
-  void print_load(ir::Id id, ir::BufferAccess access, std::string_view index) {
+  void print_load(ir::Id id, ir::BufferAccess access, ir::Id index) {
     const int words = access.bytes / 4;
-    find_or_add(functions_, load4);
-    if (words <= 2) find_or_add(functions_, load2);
-    if (words == 1) find_or_add(functions_, load1);
+    const std::string& buffer = buffers_[access.buffer];
+    if (words == 4 && kernel_.code[index].op == Op::group_id)
+      return define(id, "uvec4", fmt::format("texelFetch({}, ivec2(gl_FragCoord.xy), 0)", buffer));
+    if (words < 4) use(pick_function("uint"));
+    use(load_function(words, target_.texture_width));
     define(id, words == 1 ? "uint" : fmt::format("uvec{}", words),
-           fmt::format("load{}({}, {})", words, buffers_[access.buffer], index));
+           fmt::format("load{}({}, {})", words, buffer, body_.spelling(index)));
   }
+
+  void use(std::string_view function) { find_or_add(functions_, std::string(function)); }
 
   const ir::Kernel& kernel_;
   const Target& target_;
   std::vector<std::string> buffers_ = text::buffer_names(kernel_);
-  std::vector<std::string_view> functions_;
+  std::vector<std::string> functions_;
   text::Body body_{kernel_, "for (;;)"};
 };
 

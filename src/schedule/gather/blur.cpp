@@ -221,7 +221,7 @@ class GatherBlur {
     for (int top = 0;; ++top) {
       Level& level = direction.levels.back();
       i64 most = is_small ? most_small_terms : most_terms;
-      if (target_.compact && top > 0) most = most_compact_terms;
+      if (target_.in_browser && top > 0) most = most_compact_terms;
       level.has_cores = level.width.range().hi > (top > 0 || is_small ? most : most_pixel_terms) ||
                         (top == 0 && (in_blocks || reach != blur_.radius));
       if (level.core_width().range().hi <= most) break;
@@ -336,7 +336,7 @@ class GatherBlur {
 
 bool prefers_gather_blur(const Problem& problem, const Target& target) {
   // A kernel binds two levels' terms, cores and its output. An invocation stores one pixel.
-  return target.compact && problem.input_slots + 4 <= target.max_bindings &&
+  return target.in_browser && problem.input_slots + 4 <= target.max_bindings &&
          problem.limits()[channel_axis] * size_of(problem.output.dtype) % 4 == 0;
 }
 

@@ -21,6 +21,8 @@ TexelWriter::TexelWriter(const Target& target, std::string name, const Expr& tex
       texels_(texels),
       texel_(launch(ceil_div(texels, threads())) * threads() + thread()) {
   // A draw covers whole rows, and a dispatch whole workgroups.
+  const i64 row = target.gathers() ? target.texture_width : threads();
+  if (texels.constant() && texels.offset() % row == 0) return;
   const Value number = target.gathers() ? emit(ir::Op::group_id, ir::Type::u32) : value(texel_);
   when(number >= value(texels), [&] { emit(ir::Op::finish, ir::Type::none); });
   if (!target.gathers()) texel_ = bind(number, {0, std::min(texel_.range().hi, texels.range().hi - 1)});
