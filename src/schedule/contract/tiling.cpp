@@ -153,7 +153,7 @@ std::vector<Division> divisions_for(const Sizes& sizes, const Worker& worker, co
         if (tile.workers() < fewest_workers) continue;
         for (tile.depth = tile.slices * worker.unit; tile.depth <= deepest; tile.depth *= 2) {
           if (worker.matrices || rows.own * columns.own * tile.depth / tile.slices <=
-                                     most_unrolled_products / (target.compact ? 4 : 1))
+                                     most_unrolled_products / (target.in_browser ? 4 : 1))
             tiles.push_back(tile);
         }
       }
