@@ -234,12 +234,9 @@ class Tiled {
   /// Vector loads slow down the scalar accesses of the same kernel, so one that has a tile does without.
   Values band_column(const Expr& first) {
     Values words;
-    while (length(words) < rows) {
-      const Expr next = first + length(words);
-      const Values loaded = across_ == nullptr ? writer_.shared_load_vector(writer_.value(next / 4))
-                                               : Values{writer_.shared_load(writer_.value(next))};
-      words.insert(words.end(), loaded.begin(), loaded.end());
-    }
+    // Whole vectors, where they are aligned, let the driver merge the loads.
+    while (length(words) < (across_ == nullptr ? round_up(rows, 4) : rows))
+      words.push_back(writer_.shared_load(writer_.value(first + length(words))));
     return words;
   }
 
