@@ -56,7 +56,7 @@ def build(bench: Bench, operation: Callable[[Any, Any], Any], row: Row) -> None:
     x, y = ts.asarray(array), ts.asarray(array + 1)
     bench.check(BUILDING, operation(x, y), bench.oracle.asarray(operation(array, array + 1)))
     # With the cost of the Python call around it, and of freeing the result.
-    seconds = timeit.repeat(partial(operation, x, y), number=OPERATIONS, repeat=bench.pick(30, 2))
+    seconds = timeit.repeat(partial(operation, x, y), number=OPERATIONS, repeat=30)
     row.ms[BUILDING] = 1000 * statistics.median(seconds) / OPERATIONS
 
 
