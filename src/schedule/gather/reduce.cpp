@@ -4,7 +4,7 @@
 #include "core/containers.h"
 #include "schedule/families.h"
 #include "schedule/gather/texel.h"
-#include "schedule/reducer.h"
+#include "schedule/reduce/reducer.h"
 #include "schedule/tile.h"
 
 namespace tensel::schedule {

@@ -4,8 +4,8 @@
 
 #include "core/containers.h"
 #include "schedule/families.h"
-#include "schedule/reduce_tiling.h"
-#include "schedule/reducer.h"
+#include "schedule/reduce/reducer.h"
+#include "schedule/reduce/tiling.h"
 #include "schedule/shared_tile.h"
 
 namespace tensel::schedule {

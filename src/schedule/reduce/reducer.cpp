@@ -1,5 +1,5 @@
 // The states of sums, extremes, positions of extremes, variances and softmax.
-#include "schedule/reducer.h"
+#include "schedule/reduce/reducer.h"
 
 #include <algorithm>
 #include <utility>

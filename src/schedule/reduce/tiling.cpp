@@ -1,10 +1,10 @@
 // Gives invocations first to the axes that make accesses whole, then to rows as far as those are long.
-#include "schedule/reduce_tiling.h"
+#include "schedule/reduce/tiling.h"
 
 #include <algorithm>
 
 #include "core/containers.h"
-#include "schedule/reducer.h"
+#include "schedule/reduce/reducer.h"
 
 namespace tensel::schedule {
 namespace {
