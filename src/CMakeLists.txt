@@ -16,7 +16,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(images REQUIRED IMPORTED_TARGET spng libexif zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-foreach(name program webgl2 webgpu)
+foreach(name names program webgl2 webgpu)
   file(READ web/runtime/${name}.js ${name}_js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/runtime/${name}.js)
 endforeach()

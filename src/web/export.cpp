@@ -137,10 +137,10 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
   Features features;
   if (!weights.empty()) features.insert("weights");
   if (outside.streams > 0) features.insert("random");
-  std::string module =
-      fmt::format("// Exported by Tensel.\nconst backends={{}},spec={{name:{},{},weights:[{}],streams:{}",
-                  quote(options.name), write_interface(signature, outputs, features), fmt::join(ends, ","),
-                  outside.streams);
+  std::string module = fmt::format("let backends={{}},spec={{name:{},{}", quote(options.name),
+                                   write_interface(signature, outputs, features));
+  if (!weights.empty()) module += fmt::format(",weights:[{}]", fmt::join(ends, ","));
+  if (outside.streams > 0) module += fmt::format(",streams:{}", outside.streams);
   for (const Backend& backend : backends) {
     try {
       module +=
@@ -151,8 +151,9 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
     }
   }
   module += "};";
-  for (const Backend& backend : backends) module += compact(backend.script, features);
-  module += compact(program_js, features) + '\n';
+  std::string runtime(names_js);
+  for (const Backend& backend : backends) runtime += backend.script;
+  module += fmt::format("\n{}\n", compact(runtime.append(program_js), features));
   const std::string declarations = write_declarations(signature, outputs, options.backends);
 
   std::error_code error;

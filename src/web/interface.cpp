@@ -83,7 +83,7 @@ std::string describe_scalar(const Signature& signature, int position) {
         [&](auto number) { return given ? fmt::format("{}n", *given) : fmt::format("{}n", +number); },
         otherwise);
   };
-  std::string text = fmt::format(",range:[{},{}]", bound(input.values.least, lowest(input.dtype)),
+  std::string text = fmt::format(",least:{},most:{}", bound(input.values.least, lowest(input.dtype)),
                                  bound(input.values.most, highest(input.dtype)));
   const auto size = signature.size_at.find({position, 0});
   return size == signature.size_at.end() ? text : fmt::format("{},size:{}", text, size->second);
@@ -93,7 +93,12 @@ std::string describe_tensor(const Signature& signature, int position) {
   const WebInput& input = signature.inputs[position];
   Shape shape = input.shape;
   for (const auto& [axis, range] : input.dynamic) shape[axis] = ~signature.size_at.at({position, axis});
-  return fmt::format(",shape:[{}]{}{}", fmt::join(shape, ","), takes_images(input) ? ",image:1" : "",
+  i64 fixed = 1;
+  for (const i64 extent : shape) fixed *= extent < 0 ? 1 : extent;
+  const bool length_tells = length(input.dynamic) <= (input.layout == Layout() ? 1 : 0);
+  return fmt::format(",shape:[{}]{}{}{}", fmt::join(shape, ","),
+                     length_tells ? fmt::format(",fixed:{}", fixed) : "",
+                     takes_images(input) ? ",image:1" : "",
                      input.layout == Layout() ? "" : ",layout:" + quote(to_string(input.layout)));
 }
 

@@ -25,40 +25,77 @@ std::string list(const Items& items) {
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
-/// Symbol i is element i of `array`.
-std::string script_of(const Expr& expr, char array) {
-  std::string text = expr.offset() != 0 || expr.constant() ? fmt::format("{}", expr.offset()) : "";
-  for (const index::Term& term : expr.terms()) {
-    Strings factors;
-    if (std::abs(term.coefficient) != 1) factors.push_back(fmt::format("{}", std::abs(term.coefficient)));
-    for (const index::AtomPtr& atom : term.factors) {
-      const std::string a = script_of(atom->a, array);
-      const std::string b = script_of(atom->b, array);
-      switch (atom->kind) {
-        case Atom::Kind::symbol: factors.push_back(fmt::format("{}[{}]", array, atom->id)); break;
-        case Atom::Kind::div: factors.push_back(fmt::format("div({},{})", a, b)); break;
-        case Atom::Kind::mod: factors.push_back(fmt::format("mod({},{})", a, b)); break;
-        case Atom::Kind::min: factors.push_back(fmt::format("Math.min({},{})", a, b)); break;
-        case Atom::Kind::max: factors.push_back(fmt::format("Math.max({},{})", a, b)); break;
-        case Atom::Kind::variable: unreachable();
-      }
-    }
-    if (term.coefficient < 0 || !text.empty()) text += term.coefficient < 0 ? '-' : '+';
-    text += fmt::to_string(fmt::join(factors, "*"));
+/// Writes expressions of the sizes or of the symbols, and names each part that may come again.
+class Formulas {
+ public:
+  explicit Formulas(const Variant& variant) {
+    for (int i = 0; i < length(variant.box); ++i) sizes_.push_back(name(fmt::format("n[{}]", i)));
+    for (const Expr& symbol : variant.symbols) symbols_.push_back(name(of_sizes(symbol)));
   }
-  return text;
-}
 
-std::string scripts_of(const std::vector<Expr>& exprs) {
-  Strings scripts;
-  for (const Expr& expr : exprs) scripts.push_back(script_of(expr, 'n'));
-  return list(scripts);
+  std::string of_sizes(const Expr& expr) { return script(expr, sizes_); }
+  std::string of_symbols(const Expr& expr) { return script(expr, symbols_); }
+  std::string of_sizes(const std::vector<Expr>& exprs) {
+    Strings scripts;
+    for (const Expr& expr : exprs) scripts.push_back(of_sizes(expr));
+    return list(scripts);
+  }
+
+  /// As a function's last parameters, each after a comma.
+  [[nodiscard]] std::string definitions() const {
+    std::string text;
+    for (int i = 0; i < length(named_); ++i) text += fmt::format(",{}={}", name_of(i), named_[i]);
+    return text;
+  }
+
+ private:
+  static std::string name_of(int number) {
+    return static_cast<char>('A' + number % 26) + (number < 26 ? "" : std::to_string(number / 26));
+  }
+  std::string name(const std::string& text) {
+    return text.size() <= 2 ? text : name_of(find_or_add(named_, text));
+  }
+
+  std::string script(const Expr& expr, const Strings& symbols) {
+    std::string text;
+    for (const index::Term& term : expr.terms()) {
+      Strings factors;
+      if (std::abs(term.coefficient) != 1) factors.push_back(std::to_string(std::abs(term.coefficient)));
+      for (const index::AtomPtr& atom : term.factors)
+        factors.push_back(atom->is_leaf() ? symbols[atom->id] : name(script(*atom, symbols)));
+      if (term.coefficient < 0 || !text.empty()) text += term.coefficient < 0 ? '-' : '+';
+      text += fmt::to_string(fmt::join(factors, "*"));
+    }
+    if (text.empty()) return std::to_string(expr.offset());
+    return expr.offset() == 0 ? text : fmt::format("{}{:+}", text, expr.offset());
+  }
+
+  std::string script(const Atom& atom, const Strings& symbols) {
+    const std::string a = script(atom.a, symbols);
+    const std::string b = script(atom.b, symbols);
+    if (atom.kind == Atom::Kind::div) return fmt::format("div({},{})", a, b);
+    if (atom.kind == Atom::Kind::mod) return fmt::format("{0}-div({0},{1})*({1})", a, b);
+    return fmt::format("Math.{}({},{})", atom.kind == Atom::Kind::min ? "min" : "max", a, b);
+  }
+
+  Strings named_;
+  Strings sizes_;
+  Strings symbols_;
+};
+
+/// Its parameters are called `p`.
+std::string literal_of(std::string_view shader) {
+  constexpr std::string_view name = "parameters";
+  std::string text = text::minify(shader);
+  for (std::size_t at = text.find(name); at != std::string::npos; at = text.find(name, at))
+    text.replace(at, name.size(), "p");
+  return quote(text);
 }
 
 /// What the runtime's `compile` takes.
 std::string kernel_of(const ir::ValidKernel& kernel, const Target& target) {
-  if (!target.gathers()) return quote(text::minify(wgsl::emit(kernel)));
-  Strings parts{quote(text::minify(glsl::emit(kernel, target)))};
+  if (!target.gathers()) return literal_of(wgsl::emit(kernel));
+  Strings parts{literal_of(glsl::emit(kernel, target))};
   for (int i = 0; i < length(kernel->buffers); ++i)
     parts.push_back(kernel->buffers[i].written ? "0" : fmt::format("\"b{}_\"", i));
   return list(parts);
@@ -84,7 +121,7 @@ struct Library {
   }
 };
 
-/// In its text, `n` is the sizes, `s` the symbols, and `w` the words of each scalar argument.
+/// In its text, `n` is the sizes, and `w` the words of each scalar argument.
 class PlanWriter {
  public:
   PlanWriter(const Variant& variant, const Outside& outside, Library& library, Features& features)
@@ -93,9 +130,10 @@ class PlanWriter {
         outside_(outside),
         first_own_(outside.arguments + length(outside.weights) + outside.streams),
         library_(library),
-        features_(features) {
+        features_(features),
+        formulas_(variant) {
     for (int i = outside.arguments; i < length(variant.bytes); ++i)
-      bytes_.push_back(script_of(variant.bytes[i], 'n'));
+      bytes_.push_back(formulas_.of_sizes(variant.bytes[i]));
     for (int i = 0; i < length(variant.sample.draft.tasks); ++i) add_task(i);
     for (const plan::Check& check : program_.checks) add_check(buffer_of(check.buffer), "8", check.message);
   }
@@ -110,8 +148,8 @@ class PlanWriter {
     Strings outputs;
     for (int i = 0; i < length(program_.outputs); ++i) {
       kept_.insert(buffer_of(program_.outputs[i]));
-      outputs.push_back(
-          fmt::format("[{},{}]", buffer_of(program_.outputs[i]), scripts_of(variant_.output_shapes[i])));
+      outputs.push_back(fmt::format("[{},{}]", buffer_of(program_.outputs[i]),
+                                    formulas_.of_sizes(variant_.output_shapes[i])));
     }
     Strings launches(launches_.size());
     for (int i = length(launches_) - 1; i >= 0; --i) {
@@ -124,11 +162,11 @@ class PlanWriter {
     }
     std::string more;
     if (features_.contains("layouts"))
-      more =
-          R"(,"stored":)" + scripts_of({variant_.bytes.begin(), variant_.bytes.begin() + outside_.arguments});
+      more = R"(,"stored":)" + formulas_.of_sizes(std::vector<Expr>{
+                                   variant_.bytes.begin(), variant_.bytes.begin() + outside_.arguments});
     if (!checks_.empty()) more += R"(,"checks":)" + list(checks_);
-    return fmt::format("(n,w,s={})=>(\n{{\"bytes\":{},\"launches\":{},\"outputs\":{}{}}}\n)",
-                       scripts_of(variant_.symbols), list(bytes_), list(launches), list(outputs), more);
+    return fmt::format("(n,w{})=>(\n{{\"bytes\":{},\"launches\":{},\"outputs\":{}{}}}\n)",
+                       formulas_.definitions(), list(bytes_), list(launches), list(outputs), more);
   }
 
  private:
@@ -165,25 +203,33 @@ class PlanWriter {
     for (const int buffer : task.cleared) cleared.push_back(buffer_of(buffer));
     for (const schedule::Scratch& scratch : schedule.scratch) {
       slots.push_back(first_own_ + length(bytes_));
-      bytes_.push_back(script_of(scratch.bytes, 's'));
+      const std::string bytes = formulas_.of_symbols(scratch.bytes);
+      // WebGL2 wants all that one draw writes to be equally large.
+      const bool follows_output = scratch.alarm && library_.target.gathers();
+      bytes_.push_back(follows_output ? bytes_[slots[task.fused.problem.input_slots] - first_own_] : bytes);
       if (scratch.zeroed) cleared.push_back(slots.back());
       if (scratch.alarm)
-        add_check(slots.back(), bytes_.back(), "the driver cut a kernel's loop short; split its work");
+        add_check(slots.back(), bytes, "the driver cut a kernel's loop short; split its work");
     }
     for (const schedule::Stage& stage : schedule.stages) {
       Strings parameters;
       for (const Parameter& parameter : stage.parameters) parameters.push_back(script_for(parameter, number));
+      parameters.resize(round_up(length(parameters), 4), "0");
+      if (!cleared.empty()) features_.insert("clears");
+      if (std::ranges::count(stage.kernel->buffers, true, &ir::Buffer::written) > 1 &&
+          library_.target.gathers())
+        features_.insert("attachments");
       Launch& launch = launches_.emplace_back(Launch{library_.number(stage), {}, std::exchange(cleared, {})});
       for (const int slot : stage.slots) launch.buffers.push_back(slots[slot]);
-      launch.rest = fmt::format("{},{},{}", script_of(stage.groups[0], 's'), script_of(stage.groups[1], 's'),
-                                list(parameters));
+      launch.rest = fmt::format("{},{},{}", formulas_.of_symbols(stage.groups[0]),
+                                formulas_.of_symbols(stage.groups[1]), list(parameters));
     }
   }
 
   std::string script_for(const Parameter& parameter, int task) {
     if (parameter.kind < Parameter::Kind::scalar_low) {
       if (parameter.expr.constant()) return fmt::format("{}", parameter.evaluate({}));
-      std::string value = script_of(parameter.expr, 's');
+      std::string value = formulas_.of_symbols(parameter.expr);
       if (parameter.kind == Parameter::Kind::value) return value;
       features_.insert("division");
       return fmt::format("{}({})", parameter.kind == Parameter::Kind::reciprocal ? "reciprocal" : "shift",
@@ -195,7 +241,7 @@ class PlanWriter {
     if (number < length(arguments)) return fmt::format("w[{}][{}]", arguments[number], word);
     const auto& [dtype, above, below, root] = variant_.constants[task][number - length(arguments)];
     return fmt::format("wordsOf({},{}(({})/({})))[{}]", array_type(dtype), root ? "Math.sqrt" : "",
-                       script_of(above, 'n'), script_of(below, 'n'), word);
+                       formulas_.of_sizes(above), formulas_.of_sizes(below), word);
   }
 
   const Variant& variant_;
@@ -204,6 +250,7 @@ class PlanWriter {
   int first_own_;
   Library& library_;
   Features& features_;
+  Formulas formulas_;
   Strings bytes_;
   Strings checks_;
   std::vector<Launch> launches_;

@@ -8,6 +8,7 @@
 
 namespace tensel::web {
 
+extern const std::string_view names_js;
 extern const std::string_view program_js;
 extern const std::string_view webgl2_js;
 extern const std::string_view webgpu_js;
@@ -15,7 +16,11 @@ extern const std::string_view webgpu_js;
 /// The words after the "#if" of the parts that a program needs.
 using Features = std::set<std::string, std::less<>>;
 
-/// Only those parts, without comments and spare spaces.
+/// Keeps the lines from "// #if feature" to "// #end" only for those features, follows each
+/// "// #define word replacement", drops comments and spaces, and shortens variables' names. It reads no more
+/// than the runtime uses: statements end in semicolons, and there is no regular expression, class, label or
+/// nested
+/// "#if".
 std::string compact(std::string_view script, const Features& features);
 
 /// A string literal, for JavaScript and TypeScript. Of ASCII text it is JSON too.

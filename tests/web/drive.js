@@ -6,7 +6,7 @@
 // runs in the page with the argument, or else here with {browser, origin} and the argument.
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { extname, join } from "node:path";
+import { extname, join, normalize } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
@@ -15,7 +15,7 @@ import { chromium } from "playwright-core";
 const [executablePath, folder] = process.argv.slice(2);
 const types = { ".js": "text/javascript", ".html": "text/html" };
 const server = createServer(async (request, response) => {
-  const path = new URL(request.url, "http://127.0.0.1").pathname;
+  const path = normalize(decodeURIComponent(request.url));
   const body = path == "/" ? "<link rel=icon href=data:,>" : await readFile(join(folder, path)).catch(() => null);
   response.writeHead(body ? 200 : 404, { "content-type": types[path == "/" ? ".html" : extname(path)] ?? "" });
   response.end(body);
@@ -35,7 +35,7 @@ try {
   for await (const line of createInterface({ input: process.stdin })) {
     const { script, argument, inPage } = JSON.parse(line);
     const work = inPage ? page.evaluate(`(${script})(${JSON.stringify(argument)})`) : eval(script)({ browser, origin }, argument);
-    const tooLong = new Promise((_, reject) => setTimeout(reject, 300_000, new Error("no answer in time")).unref());
+    const tooLong = new Promise((_, reject) => setTimeout(reject, 60_000, new Error("no answer in time")).unref());
     const answer = await Promise.race([work, tooLong]).then((value) => ({ value }), (error) => ({ error: error.message }));
     console.log(JSON.stringify(answer));
   }

@@ -35,16 +35,14 @@ def test_function_of_two_dynamic_axes(browser, name):
 def test_axes_that_must_be_equal_are_checked(browser):
     calls = [(random_array(rng, (n, 3), ts.uint8), random_array(rng, (n, 1), ts.uint8)) for n in (4, 1, 999)]
     module = browser.check(lambda x, y: x + y, np.add, calls, {0: (0,), 1: (0,)})
-    with pytest.raises(RuntimeError, match='input "y" has on axis 0 the extent 999, where 4 must match'):
+    with pytest.raises(RuntimeError, match='input "y" must be 4 on axis 0, not 999'):
         browser.run(module, "webgl2", [{"x": calls[0][0], "y": calls[2][1]}])
 
 
 def test_axis_that_must_be_a_multiple_is_checked(browser):
     calls = arrays([(12,), (6,), (6006,)], ts.int16)
     module = browser.check(*for_both(lambda xp, x: xp.reshape(x, (-1, 2, 3))[:, 1]), calls, {0: (0,)})
-    with pytest.raises(
-        RuntimeError, match=r"RangeError.*extent 8, but was exported for 6 to \d+, in steps of 6"
-    ):
+    with pytest.raises(RuntimeError, match=r"RangeError.*from 6 to \d+ in steps of 6 on axis 0, not 8"):
         browser.run(module, "webgl2", [{"x": np.zeros(8, np.int16)}])
 
 

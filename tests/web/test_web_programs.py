@@ -100,7 +100,7 @@ def test_tiled_kernel_runs_on_webgpu_and_is_refused_for_webgl2(browser):
     void main() {
         tile[gl_LocalInvocationID.x] = getA(int(gl_GlobalInvocationID.x));
         barrier();
-        setOutput(int(gl_GlobalInvocationID.x), tile[7u - gl_LocalInvocationID.x]);
+        setOutputAt(int(gl_GlobalInvocationID.x), tile[7u - gl_LocalInvocationID.x]);
     }"""
     kernel = ts.Kernel(source, inputs=["A"])
 
@@ -118,10 +118,33 @@ def test_command_exports_a_kernel(browser, tmp_path):
     if not command:
         pytest.skip("set TENSEL_COMMAND, or put tensel on PATH")
     (tmp_path / "affine.glsl").write_text("void main() { setOutput(getAAtOutCoords() * gain + shift.y); }")
-    options = ["--input", "A=float32:4,3", "--dynamic", "A:0=1,64", "-u", "gain:float", "-u", "shift:vec2=0,5"]
+    options = ["--input=A=float32:4,3", "--dynamic=A:0=1,64", "-u", "gain:float", "-u", "shift:vec2=0,5"]
     subprocess.run(
         [command, "export", tmp_path / "affine.glsl", "--web", browser.folder, *options], check=True
     )
     for backend in browser.backends:
         [[result]] = browser.run("/affine.js", backend, [{"A": iota(7, 3), "gain": 2}])
         np.testing.assert_array_equal(result, iota(7, 3) * 2 + 5, strict=True)
+
+
+def test_index_out_of_range_spoils_all_that_is_made_from_it(browser, backend):
+    module = browser.export(lambda x, at: ts.take(x, at), [iota(3), np.zeros(3, np.int32)])
+    script = """async ({ module, backend }) => {
+        const program = await open(module, backend);
+        const take = (x, ...at) => program.run({ x, at: new Int32Array(at) }).output;
+        const x = new Float32Array([5, 6, 7]);
+        const [good, bad] = [take(x, 2, -3, 1), take(x, 0, -9, 1)];
+        return [[...(await good.read())], await errorOf(() => take(bad, 0, 1, 2).read())];
+    }"""
+    good, error = browser.evaluate(script, module=module, backend=backend)
+    assert good == [7, 5, 6]
+    assert error.startswith("RangeError")
+    assert "index -9 is out of range" in error
+
+
+def test_each_call_draws_fresh_random_numbers(browser, backend):
+    generator = ts.random.default_rng(0)
+    module = browser.export(lambda x: x + generator.random(x.shape), [np.zeros(4000, np.float32)])
+    [[a], [b]] = browser.run(module, backend, [{"x": np.zeros(4000, np.float32)}] * 2)
+    assert abs(a.mean() - 0.5) < 0.05
+    assert abs(np.corrcoef(a, b)[0, 1]) < 0.15

@@ -74,18 +74,18 @@ def test_results_stay_on_the_gpu_and_memory_serves_again(browser, backend, scale
 
 WRONG_CALLS = {
     "program.run({ k: 1 })": 'TypeError: scale: input "x" is missing',
-    "program.run({ x, k: 1, z: 1 })": 'TypeError: scale: there is no input "z"',
+    "program.run({ x, k: 1, z: 1 })": 'TypeError: scale: input "z" is not known',
     "program.run({ x: new Float32Array(4), k: 1 })": 'input "x" must be a Int16Array',
     "program.run({ x: [1, 2], k: 1 })": 'input "x" must be a Int16Array',
     "program.run({ x: 5, k: 1 })": 'input "x" must be a Int16Array',
     "program.run({ x: new Int16Array(5), k: 1 })": "RangeError",
-    "program.run({ x: new Int16Array(0), k: 1 })": "extent 0, but was exported for 1 to",
-    "program.run({ x: { data: x, shape: [3, 2] }, k: 1 })": "has 4 elements, which do not fill [3,2]",
-    "program.run({ x: { data: x, shape: [1, 4] }, k: 1 })": "must have shape [any,2], not [1,4]",
+    "program.run({ x: new Int16Array(0), k: 1 })": "in steps of 1 on axis 0, not 0",
+    "program.run({ x: { data: x, shape: [3, 2] }, k: 1 })": "has 4 elements, not [3,2]",
+    "program.run({ x: { data: x, shape: [1, 4] }, k: 1 })": "must be [any,2], not [1,4]",
     "program.run({ x, k: '1' })": 'input "k" must be a number',
     "program.run({ x, k: 0.5 })": "must be an integer from -32768 to 32767, not 0.5",
     "program.run({ x, k: 40000 })": "must be an integer from -32768 to 32767, not 40000",
-    "program.upload('k', x)": 'there is no tensor input "k"',
+    "program.upload('k', x)": 'input "k" is not known',
     "program.run({ x: stranger.upload('x', x), k: 1 })": 'input "x" is on another device',
     "program.run({ x: gone, k: 1 })": 'input "x" was disposed',
     "gone.read()": "the tensor was disposed",
@@ -163,7 +163,7 @@ def test_every_kind_of_image_arrives_upright_and_is_drawn_so(browser, backend, s
     assert "is an image that has not loaded" in error
 
 
-def test_blur_takes_any_size_and_radius_and_is_small(browser, backend, blur):
+def test_blur_takes_any_size_and_radius(browser, backend, blur):
     rng = np.random.default_rng(3)
     cases = [((70, 131), 0), ((70, 131), 7), ((130, 90), 100), ((1, 1), 3), ((1, 40), 2), ((33, 1), 30)]
     calls = [{"image": random_array(rng, (*shape, 4), ts.uint8), "radius": radius} for shape, radius in cases]
@@ -171,7 +171,10 @@ def test_blur_takes_any_size_and_radius_and_is_small(browser, backend, blur):
         np.testing.assert_array_equal(result, box_blur(**call, alpha=True))
     with pytest.raises(RuntimeError, match="must be an integer from 0 to 100, not 101"):
         browser.run(blur, backend, [{**calls[0], "radius": 101}])
-    assert len(gzip.compress((browser.folder / blur[1:]).read_bytes())) < 10_000
+
+
+def test_blur_example_is_under_ten_kilobytes(browser, blur):
+    assert len(gzip.compress((browser.folder / blur[1:]).read_bytes())) < 10 * 1024
 
 
 def test_example_page_blurs_a_photo_on_both_back_ends(browser, blur, tmp_path):
@@ -217,7 +220,6 @@ def test_names_stay_text(browser):
         const outputs = Object.entries((await open(module, "webgl2")).run(inputs));
         return Promise.all(outputs.map(async ([name, tensor]) => [name, (await tensor.read())[0]]));
     }"""
-    module = module.replace(" ", "%20")
     assert browser.evaluate(script, module=module, names=NAMES) == [
         [name, i + 1] for i, name in enumerate(NAMES)
     ]

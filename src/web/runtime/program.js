@@ -1,15 +1,12 @@
 // The part of an exported module that every back end shares: inputs, memory, and the launches of a plan.
 //
-// The export puts `spec` before this text. It keeps the lines from "#if feature" to "#end" only if the program
-// has that feature, and then drops comments and spaces: so end every statement with a semicolon, and write no
-// regular expression.
+// The export puts `spec` before this text, and shortens it as runtime.h describes.
 
 const fail = (message, Kind = Error) => {
   throw new Kind(spec.name + ": " + message);
 };
 
 const div = (a, b) => Math.floor(a / b);
-const mod = (a, b) => a - div(a, b) * b;
 // #if division
 // For x below 2^31, x / d is x * reciprocal(d) >> 31 + shift(d).
 const shift = (d) => 32 - Math.clz32(d - 1);
@@ -37,7 +34,7 @@ export const load = async (options = {}) => {
   for (backend in backends) {
     if ((options.backend ?? backend) == backend && (gpu = await backends[backend](options.device))) break;
   }
-  if (!gpu) fail(`${options.backend ?? "a GPU"} is not available; the module has ${Object.keys(backends)}`);
+  if (!gpu) fail(`${options.backend ?? "a GPU"} is not available`);
   const { kernels, variants, first } = spec[backend];
   const row = gpu.row;
   const check = () => {
@@ -62,8 +59,9 @@ export const load = async (options = {}) => {
     memory.users = 1;
     return memory;
   };
-  const fits = (bytes) =>
-    bytes <= gpu.limit || fail(`${bytes} bytes are past this GPU's limit of ${gpu.limit}`, RangeError);
+  const within = (count, limit, unit) =>
+    count <= limit || fail(`${count} ${unit} are past this GPU's limit of ${limit}`, RangeError);
+  const fits = (bytes) => within(bytes, gpu.limit, "bytes");
   /** Frees what has not served for some calls, as sizes may never come again. */
   const sweep = (age = 16) => {
     calls++;
@@ -72,26 +70,24 @@ export const load = async (options = {}) => {
 
   const store = (data, bytes) => {
     const memory = allocate(bytes);
-    const { buffer, byteOffset, byteLength } = data.byteOffset % 4 ? data.slice() : data;
-    const whole = byteLength - (byteLength % row);
-    if (whole) gpu.write(memory, new Uint32Array(buffer, byteOffset, whole / 4), 0);
-    if (byteLength > whole) {
+    if (data.byteOffset % 4) data = data.slice();
+    // Whole rows go as they are, and the rest through a row of its own.
+    const whole = data.byteLength - (data.byteLength % row);
+    if (whole) gpu.write(memory, new Uint32Array(data.buffer, data.byteOffset, whole / 4), 0);
+    if (data.byteLength > whole) {
       const rest = new Uint8Array(Math.min(memory.size, row));
-      rest.set(new Uint8Array(buffer, byteOffset + whole, byteLength - whole));
+      rest.set(new Uint8Array(data.buffer, data.byteOffset + whole, data.byteLength - whole));
       gpu.write(memory, new Uint32Array(rest.buffer), whole);
     }
     return memory;
   };
-  const fetchBytes = async (memory, bytes) => {
-    const buffer = await gpu.read(memory, bytes).finally(check);
-    return buffer.byteLength > bytes ? buffer.slice(0, bytes) : buffer;
-  };
+  const fetchBytes = (memory, bytes) => gpu.read(memory, bytes).finally(check);
 
   /** `fault` is a promise of the message of a check that failed on the way to this value, or of nothing. */
   const tensor = (memory, shape, { dtype, Type, layout }, bytes, fault) => {
     const alive = () => (check(), self.memory ?? fail("the tensor was disposed"));
     const self = {
-      shape, dtype, layout, memory, bytes, fault,
+      shape: [...shape], dtype, layout, memory, bytes, fault,
       async read() {
         const [buffer, message] = await Promise.all([fetchBytes(alive(), bytes), fault]);
         return message ? fail(message, RangeError) : new Type(buffer);
@@ -99,9 +95,10 @@ export const load = async (options = {}) => {
       // #if draw
       draw(canvas) {
         const [height, width, channels] = shape.slice(-3);
-        if (dtype != "uint8" || channels != 4 || !bytes || bytes != height * width * 4)
-          fail(`draw takes uint8 [height,width,4], not ${dtype} [${shape}]`, TypeError);
-        const context = canvas.getContext("2d") ?? fail("draw takes a 2d canvas", TypeError);
+        const context = canvas.getContext("2d");
+        if (!context || dtype != "uint8" || channels != 4 || bytes != height * width * 4)
+          fail("draw takes uint8 [height,width,4] and a 2d canvas", TypeError);
+        within(Math.max(width, height), gpu.side, "pixels");
         const picture = gpu.present(alive(), width, height);
         resize(canvas, width, height);
         context.clearRect(0, 0, width, height);
@@ -109,7 +106,7 @@ export const load = async (options = {}) => {
       },
       // #end
       dispose() {
-        self.memory?.release(self.memory);
+        self.memory?.release(memory);
         self.memory = null;
       },
     };
@@ -120,74 +117,71 @@ export const load = async (options = {}) => {
   const accept = (input, value, sizes) => {
     const refuse = (why, Kind = TypeError) => fail(`input "${input.name}" ${why}`, Kind);
     const { dtype, Type } = input;
-    const note = (at, size, what) => {
+    const note = (at, size, axis) => {
       const [least, most, step] = spec.sizes[at];
-      if (size < least || size > most || size % step)
-        refuse(`has ${what} ${size}, but was exported for ${least} to ${most}, in steps of ${step}`, RangeError);
-      if ((sizes[at] ??= size) != size) refuse(`has ${what} ${size}, where ${sizes[at]} must match`, RangeError);
+      const wanted = (range) => refuse(`must be ${range} on axis ${axis}, not ${size}`, RangeError);
+      if (!(size >= least && size <= most && size % step === 0)) wanted(`from ${least} to ${most} in steps of ${step}`);
+      if ((sizes[at] ??= size) != size) wanted(sizes[at]);
     };
     if (value == null) refuse("is missing");
     // #if scalars
     if (!input.shape) {
-      const [least, most] = input.range ?? [];
-      if (!["number", "bigint", "boolean"].includes(typeof value)) refuse("must be a number");
-      if (input.range && !(value >= least && value <= most && Number.isInteger(Number(value))))
+      const { least, most } = input;
+      if (typeof value == "string" || typeof value == "object") refuse("must be a number");
+      if (most != null && !(value >= least && value <= most && Number(value) % 1 == 0))
         refuse(`must be an integer from ${least} to ${most}, not ${value}`, RangeError);
       if (input.size >= 0) sizes[input.size] = Number(value);
       return { words: wordsOf(Type, value) };
     }
     // #end
     let { shape, memory, bytes, fault } = value;
-    let data = ArrayBuffer.isView(value) ? value : value.data;
+    let data = value.data ?? value;
     let image;
     // #if images
-    if (input.image && !shape && "width" in Object(value) | "displayWidth" in Object(value)) {
-      const width = value.videoWidth ?? value.displayWidth ?? value.naturalWidth ?? value.width;
-      const height = value.videoHeight ?? value.displayHeight ?? value.naturalHeight ?? value.height;
-      if (!width || !height) refuse("is an image that has not loaded, or was closed");
+    const width = value.videoWidth ?? value.displayWidth ?? value.naturalWidth ?? value.width;
+    const height = value.videoHeight ?? value.displayHeight ?? value.naturalHeight ?? value.height;
+    if (input.image && width >= 0) {
+      if (!width || !height) refuse("is an image that has not loaded");
       shape = [...input.shape.slice(3).fill(1), height, width, 4];
       bytes = height * width * 4;
-      image = !data && value;
+      image = !value.data && within(Math.max(width, height), gpu.side, "pixels");
     }
     // #end
-    if (memory !== undefined) {
+    if (value.read) {
       if (!memory) refuse("was disposed");
       if (memory.device != gpu.device) refuse("is on another device");
       if (value.dtype != dtype || value.layout != input.layout)
-        refuse(`must be ${dtype} ${input.layout ?? ""}, not ${value.dtype} ${value.layout ?? ""}`);
+        refuse(`must be ${dtype} ${input.layout ?? "row-major"}`);
     } else if (!image) {
-      if (data?.[Symbol.toStringTag]?.replace("Clamped", "") != Type.name) refuse(`must be a ${Type.name}`);
+      if (data.constructor.name.replace("Clamped", "") != Type.name) refuse(`must be a ${Type.name}`);
       // A negative extent numbers a size. The length tells it, if there is only one.
-      const fixed = input.shape.reduce((count, extent) => (extent < 0 ? count : count * extent), 1);
-      if (!shape && input.shape.filter((extent) => extent < 0).length > !input.layout)
-        refuse("must be {data, shape}, as its shape can vary");
-      shape ??= input.shape.map((extent) => (extent < 0 ? data.length / fixed : extent));
+      if (!shape && input.fixed == null) refuse("must be {data,shape}");
+      shape ??= input.shape.map((extent) => (extent < 0 ? data.length / input.fixed : extent));
       bytes = data.byteLength;
       if (!input.layout && shape.reduce((a, b) => a * b, 1) != data.length)
-        refuse(`has ${data.length} elements, which do not fill [${shape}]`, RangeError);
+        refuse(`has ${data.length} elements, not [${shape}]`, RangeError);
     }
-    if (shape.length != input.shape.length || input.shape.some((e, i) => e >= 0 ? e != shape[i] : shape[i] % 1))
-      refuse(`must have shape [${input.shape.map((e) => (e < 0 ? "any" : e))}], not [${shape}]`, RangeError);
-    input.shape.forEach((extent, axis) => extent < 0 && note(~extent, shape[axis], `on axis ${axis} the extent`));
+    if (shape.length != input.shape.length || input.shape.some((extent, i) => extent >= 0 && extent != shape[i]))
+      refuse(`must be [${input.shape.map((extent) => (extent < 0 ? "any" : extent))}], not [${shape}]`, RangeError);
+    input.shape.forEach((extent, axis) => extent < 0 && note(~extent, shape[axis], axis));
     fits(bytes + 4);
-    return { shape, memory, bytes, fault, data, image };
-  };
-  const place = ({ shape, memory, bytes, data, image }, { Type }) => {
-    if (memory) return memory.users++, memory;
-    // Narrow elements are read as whole words, and one more.
-    if (Type.BYTES_PER_ELEMENT < 4) bytes += 4;
-    // #if images
-    if (image) {
-      memory = allocate(bytes);
-      gpu.copyImage(memory, image, shape.at(-2), shape.at(-3));
-      return memory;
-    }
-    // #end
-    return store(data, bytes);
+    const place = () => {
+      if (memory) return memory.users++, memory;
+      // Narrow elements are read as whole words, and one more.
+      const needed = Type.BYTES_PER_ELEMENT < 4 ? bytes + 4 : bytes;
+      // #if images
+      if (image) return gpu.copyImage((memory = allocate(needed)), value, width, height), memory;
+      // #end
+      return store(data, needed);
+    };
+    return { shape, bytes, fault, place };
   };
 
+  const unknown = (name) => fail(`input "${name}" is not known`, TypeError);
   const pipelines = [];
+  // #if weights
   let weights = [];
+  // #end
   const program = {
     backend,
     device: gpu.device,
@@ -196,15 +190,15 @@ export const load = async (options = {}) => {
     upload(name, value) {
       check();
       const input = spec.inputs.find((input) => input.name == name && input.shape);
-      const given = accept(input ?? fail(`there is no tensor input "${name}"`, TypeError), value, []);
+      const given = accept(input ?? unknown(name), value, []);
       sweep();
-      return tensor(place(given, input), [...given.shape], input, given.bytes, given.fault);
+      return tensor(given.place(), given.shape, input, given.bytes, given.fault);
     },
 
     run(inputs = {}) {
       check();
       for (const name in inputs)
-        spec.inputs.some((input) => input.name == name) || fail(`there is no input "${name}"`, TypeError);
+        spec.inputs.some((input) => input.name == name) || unknown(name);
       const sizes = [];
       const given = spec.inputs.map((input) => accept(input, inputs[input.name], sizes));
       const scalars = given.map((value) => value.words);
@@ -224,7 +218,7 @@ export const load = async (options = {}) => {
       });
       // #end
       sweep();
-      const memories = given.map((value, i) => value.shape && place(value, spec.inputs[i]));
+      const memories = given.map((value) => value.place?.());
       // #if weights
       for (const memory of weights) memory.users++, memories.push(memory);
       // #end
@@ -236,12 +230,12 @@ export const load = async (options = {}) => {
       plan.launches.forEach(([kernel, buffers, x, y, parameters, cleared, freed], i) => {
         pipelines[kernel] ??= gpu.compile(kernels[kernel]);
         gpu.launch(i, pipelines[kernel], buffers.map(memoryOf), x, y, parameters, cleared.map(memoryOf));
-        for (const buffer of freed) release(memories[buffer]), (memories[buffer] = null);
+        for (const buffer of freed) memories[buffer] = memories[buffer].release(memories[buffer]);
       });
       gpu.submit();
       program.launches = plan.launches.length;
 
-      const faults = given.flatMap((value) => value.fault ?? []);
+      const faults = given.map((value) => value.fault);
       // #if checks
       for (const [buffer, bytes, message] of plan.checks ?? []) {
         const raised = (flags) =>
@@ -249,12 +243,12 @@ export const load = async (options = {}) => {
         faults.push(fetchBytes(memoryOf(buffer), bytes).then(raised, (error) => error.message));
       }
       // #end
-      const fault = faults[0] && Promise.all(faults).then((messages) => messages.find(Boolean));
+      const fault = faults.some(Boolean) && Promise.all(faults).then((messages) => messages.find(Boolean));
       const results = plan.outputs.map(([buffer, shape], i) => {
         const output = spec.outputs[i];
         const bytes = shape.reduce((a, b) => a * b, output.Type.BYTES_PER_ELEMENT);
         memoryOf(buffer).users++;
-        return [output.name, tensor(memories[buffer], [...shape], output, bytes, fault)];
+        return [output.name, tensor(memories[buffer], shape, output, bytes, fault)];
       });
       // In reverse, so that the next call gets the same memory in the same places.
       for (const memory of memories.reverse()) memory?.release(memory);
@@ -268,7 +262,9 @@ export const load = async (options = {}) => {
 
     dispose() {
       if (disposed) return;
+      // #if weights
       weights.forEach(release);
+      // #end
       disposed = true;
       sweep(-1);
       gpu.dispose();
@@ -276,7 +272,7 @@ export const load = async (options = {}) => {
   };
 
   try {
-    await Promise.all(first.map(async (kernel) => (pipelines[kernel] = await gpu.compile(kernels[kernel], true))));
+    await Promise.all(first.map(async (kernel) => (pipelines[kernel] = await gpu.compile(kernels[kernel], 1))));
     // #if weights
     const data = await arriving;
     if (data.byteLength != spec.weights.at(-1))
@@ -296,6 +292,7 @@ export const load = async (options = {}) => {
 // #if draw
 /** Setting a canvas's size costs a new surface, even if it is the same. */
 const resize = (canvas, width, height) => {
-  if (canvas.width != width || canvas.height != height) Object.assign(canvas, { width, height });
+  if (canvas.width != width) canvas.width = width;
+  if (canvas.height != height) canvas.height = height;
 };
 // #end

@@ -3,13 +3,15 @@
 backends.webgpu = async (shared) => {
   if (shared && !shared.queue) return;
   const adapter = !shared && (await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }));
-  const { maxBufferSize, maxStorageBufferBindingSize } = adapter?.limits ?? {};
-  const requiredLimits = { maxBufferSize, maxStorageBufferBindingSize };
-  const device = shared ?? (await adapter?.requestDevice({ requiredLimits }).catch(() => {}));
+  if (!shared && !adapter) return;
+  const { maxBufferSize, maxStorageBufferBindingSize } = (shared ?? adapter).limits;
+  const limit = Math.min(maxBufferSize, maxStorageBufferBindingSize, 2 ** 30);
+  const requiredLimits = { maxBufferSize: limit, maxStorageBufferBindingSize: limit };
+  const device = shared ?? (await adapter.requestDevice({ requiredLimits }).catch(() => {}));
   if (!device) return;
   const { queue, limits } = device;
   let lost, encoder, pass, watching;
-  device.lost.then((info) => (lost ??= info.message || info.reason));
+  device.lost.then((info) => (lost ??= info.reason));
 
   // Errors arrive late, and the work that they spoil just does not happen. So reads wait for word of them.
   const watch = (kind, work) => {
@@ -54,16 +56,12 @@ backends.webgpu = async (shared) => {
   const movePixels = (memory, texture, type, statement) => {
     const pipeline = (movers[type] ??= compile(
       `@group(0)@binding(0)var<storage,read_write>b:array<u32>;@group(0)@binding(1)var t:${type};` +
-        "@compute@workgroup_size(16,16)fn main(@builtin(global_invocation_id)g:vec3u){" +
+        "@compute@workgroup_size(256)fn main(@builtin(global_invocation_id)g:vec3u){" +
         `let p=g.xy;let n=textureDimensions(t);let i=p.y*n.x+p.x;if all(p<n){${statement};}}`,
     ));
     const group = bind(pipeline, [{ buffer: memory.handle }, texture.createView()]);
-    dispatch(pipeline, group, (texture.width + 15) >> 4, (texture.height + 15) >> 4);
+    dispatch(pipeline, group, div(texture.width + 255, 256), texture.height);
     submit();
-  };
-  const checkSides = (...sides) => {
-    if (Math.max(...sides) > limits.maxTextureDimension2D)
-      fail(`an image's side is past this GPU's limit of ${limits.maxTextureDimension2D}`, RangeError);
   };
   const format = "rgba8unorm";
   let staging, screen;
@@ -73,8 +71,9 @@ backends.webgpu = async (shared) => {
   const slots = [];
   return {
     device,
+    side: limits.maxTextureDimension2D,
     row: 65536,
-    limit: Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize, 2 ** 31 - 65536),
+    limit,
     lost: () => lost,
     compile,
     submit,
@@ -82,10 +81,12 @@ backends.webgpu = async (shared) => {
     free: (memory) => memory.handle.destroy(),
     write: (memory, words, offset) => queue.writeBuffer(memory.handle, offset, words),
     launch(i, pipeline, memories, x, y, parameters, cleared) {
+      // #if clears
       for (const memory of cleared) endPass().clearBuffer(memory.handle);
+      // #end
       let slot = slots[i];
       if (slot?.pipeline != pipeline) {
-        const uniform = parameters.length && create((parameters.length * 4 + 15) & ~15, 72);
+        const uniform = parameters.length && create(parameters.length * 4, 72);
         slot = slots[i] = { pipeline, uniform, memories: [] };
       }
       if (slot.uniform && slot.parameters != parameters)
@@ -113,7 +114,6 @@ backends.webgpu = async (shared) => {
     finish: () => Promise.all([queue.onSubmittedWorkDone(), watching]),
     // #if images
     copyImage(memory, source, width, height) {
-      checkSides(width, height);
       if (staging?.width != width || staging.height != height) {
         staging?.destroy();
         // GPUTextureUsage: copied to, sampled, and drawn to.
@@ -125,7 +125,6 @@ backends.webgpu = async (shared) => {
     // #end
     // #if draw
     present(memory, width, height) {
-      checkSides(width, height);
       if (!screen) {
         screen = new OffscreenCanvas(width, height).getContext("webgpu");
         // GPUTextureUsage: storage, and drawn to.
