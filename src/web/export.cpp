@@ -148,6 +148,8 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
                       write_plans(backend.variants, signature.example(), backend.target, outside, features));
     } catch (const ValueError& error) {
       fail<ValueError>("export_web, for the back end '{}': {}", backend.name, error.what());
+    } catch (const DeviceError& error) {
+      fail<ValueError>("export_web: leave '{}' out of the back ends. {}", backend.name, error.what());
     }
   }
   module += "};";
