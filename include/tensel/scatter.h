@@ -1,4 +1,4 @@
-// Writing values at positions that a tensor gives. Each function returns a changed copy of x.
+// Writing values at positions that a tensor gives. The scatters return a changed copy of x.
 //
 // Indices have any integer type, and negative ones count from the end. One that is out of range throws
 // IndexError no later than when the result is read. Values are cast to the type of x. However the indices
@@ -25,5 +25,11 @@ Tensor scatter_rows(const Tensor& x, const Tensor& indices, const Operand& value
 /// The same, at positions that count the elements of x in row-major order.
 Tensor scatter_flat(const Tensor& x, const Tensor& indices, const Operand& values,
                     Scatter how = Scatter::put);
+
+// `scatter_flat` and `scatter` in place. They wait for the check of the indices, so that x survives a bad
+// one.
+
+void put(const Tensor& x, const Tensor& indices, const Operand& values);
+void put_along_axis(const Tensor& x, const Tensor& indices, const Operand& values, int axis);
 
 }  // namespace tensel

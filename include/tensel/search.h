@@ -12,6 +12,8 @@ namespace tensel {
 
 /// The coordinates of the elements that are not zero, in row-major order: a tensor for each axis.
 std::vector<Tensor> nonzero(const Tensor& x);
+/// The same, as a row of coordinates for each element.
+Tensor argwhere(const Tensor& x);
 /// Their positions in the flattened tensor.
 Tensor flatnonzero(const Tensor& x);
 /// The slices along the axis, or the elements of the flattened tensor, where the 1-d condition holds.

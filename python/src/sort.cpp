@@ -124,9 +124,39 @@ void bind_scatters(nb::module_& m) {
 
 >>> ts.scatter_rows(ts.asarray([[0, 0], [1, 1]]), [1, 1], [[1, 2], [3, 4]], how="add").tolist()
 [[0, 0], [5, 7]])");
+  m.def(
+      "put",
+      [](const Tensor& x, const ArrayLike& indices, const ArrayLike& values) {
+        without_gil(std::bind_front(&put, x, indices_for(x, indices), values_for(x, values)));
+      },
+      "x"_a, "indices"_a, "values"_a, R"(Assigns the values to x at flat positions.
+
+>>> x = ts.asarray([0, 0, 0])
+>>> ts.put(x, [2, 0], [5, 6])
+>>> x.tolist()
+[6, 0, 5])");
+  m.def(
+      "put_along_axis",
+      [](const Tensor& x, const ArrayLike& indices, const ArrayLike& values, int axis) {
+        without_gil(
+            std::bind_front(&put_along_axis, x, indices_for(x, indices), values_for(x, values), axis));
+      },
+      "x"_a, "indices"_a, "values"_a, "axis"_a, R"(Assigns the values to x at positions along an axis.
+
+>>> x = ts.asarray([[0, 0], [0, 0]])
+>>> ts.put_along_axis(x, [[1], [0]], 7, 1)
+>>> x.tolist()
+[[0, 7], [7, 0]])");
 }
 
 void bind_searches(nb::module_& m) {
+  m.def(
+      "argwhere", [](const ArrayLike& x) { return without_gil(std::bind_front(&argwhere, tensor_from(x))); },
+      "x"_a,
+      R"(A row of coordinates for each element that is not zero. Waits for their number.
+
+>>> ts.argwhere(ts.asarray([[0, 4], [5, 0]])).tolist()
+[[0, 1], [1, 0]])");
   m.def(
       "nonzero",
       [](const ArrayLike& x) -> nb::typed<nb::tuple, Tensor, nb::ellipsis> {

@@ -105,6 +105,25 @@ Tensor upload(const std::vector<Number>& numbers, DType dtype, const Device& dev
   return from_storage(bytes, {length(numbers)}, dtype, {}, device);
 }
 
+/// If the starts are evenly spaced, an element's bin is that of the nearest start or the one before, which
+/// saves a search. Each step of the estimate keeps the order, so it is enough that every start finds itself.
+std::optional<Tensor> bins_by_estimate(const Tensor& x, const std::vector<Scalar>& starts,
+                                       const Tensor& table) {
+  if (starts.size() < 2) return {};
+  const auto single = [](double number) { return rounded(number, DType::float32); };
+  const double first = single(real_of(starts.front()));
+  const double scale = single((length(starts) - 1) / (real_of(starts.back()) - first));
+  // Beyond these, a device that flushes subnormals could lose a difference or the scale.
+  if (!(scale > 0x1p-100 && scale < 0x1p100)) return {};
+  for (int i = 0; i < length(starts); ++i) {
+    if (!(std::abs(single(single(single(real_of(starts[i])) - first) * scale) - i) < 0.25)) return {};
+  }
+  const Tensor flat = reshape(x, {x.size()});
+  const Tensor estimate = round((astype(flat, DType::float32) - first) * scale);
+  const Tensor nearest = clip(astype(estimate, DType::int32), 0, length(starts) - 1);
+  return reshape(nearest - (flat < gather(table, nearest, 0)), x.shape());
+}
+
 /// Each element's bin, or -1. The edges move to values of the elements' type, so that no comparison rounds.
 Tensor bins_of(const Tensor& x, const Edges& edges) {
   const DType dtype = result_type(x.dtype(), is_float(x.dtype()) ? DType::float32 : DType::uint8);
@@ -114,8 +133,10 @@ Tensor bins_of(const Tensor& x, const Edges& edges) {
   }
   const std::optional<Scalar> end = beside(edges.back(), -1, dtype);
   if (!end) return full(x.shape(), i64{-1}, DType::int32, x.device());
-  return where(astype(x, dtype) <= *end,
-               count_below(upload(starts, dtype, x.device()), astype(x, dtype), true) - 1, -1);
+  const Tensor elements = astype(x, dtype);
+  const Tensor table = upload(starts, dtype, x.device());
+  const std::optional<Tensor> estimated = bins_by_estimate(elements, starts, table);
+  return where(elements <= *end, estimated ? *estimated : count_below(table, elements, true) - 1, -1);
 }
 
 }  // namespace

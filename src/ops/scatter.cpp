@@ -5,6 +5,8 @@
 #include "ops/lines.h"
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"
+#include "tensel/indexing.h"
+#include "tensor/capture.h"
 
 namespace tensel {
 namespace {
@@ -44,6 +46,13 @@ Tensor scatter_lines(const Tensor& x, int axis, const Tensor& indices, const Ten
   return astype(elementwise(graph::scalar_op_of(combine)->name, {astype(x, wide), combined}), x.dtype());
 }
 
+/// A tensor that was assigned a failed result could never be read again.
+void assign_if_in_range(const Tensor& x, const Tensor& changed, const Tensor& indices, i64 extent) {
+  if (indices.size() > 0 && Captures::current_trace() == 0)
+    static_cast<void>(slice(reshape(resolve_indices("put", indices, extent), {-1}), {0}).item());
+  assign(x, changed);
+}
+
 }  // namespace
 
 Tensor scatter(const Tensor& x, const Tensor& indices, const Operand& values, int axis, Scatter how) {
@@ -75,6 +84,15 @@ Tensor scatter_rows(const Tensor& x, const Tensor& indices, const Operand& value
 
 Tensor scatter_flat(const Tensor& x, const Tensor& indices, const Operand& values, Scatter how) {
   return Tensor(reshape(scatter_rows(reshape(x, {x.size()}), indices, values, how), x.shape()).node());
+}
+
+void put(const Tensor& x, const Tensor& indices, const Operand& values) {
+  assign_if_in_range(x, scatter_flat(x, indices, values), indices, x.size());
+}
+
+void put_along_axis(const Tensor& x, const Tensor& indices, const Operand& values, int axis) {
+  axis = normalize_axis("put_along_axis", axis, x.ndim());
+  assign_if_in_range(x, scatter(x, indices, values, axis), indices, x.shape()[axis]);
 }
 
 }  // namespace tensel

@@ -5,6 +5,7 @@
 #include "ops/lines.h"
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"
+#include "tensel/manipulation.h"
 #include "tensel/reduce.h"
 #include "tensel/scatter.h"
 #include "tensel/sort.h"
@@ -108,6 +109,10 @@ std::vector<Tensor> nonzero(const Tensor& x) {
     coordinates.push_back(as_int64(floor_divide(places, around[2]) % around[1]));
   }
   return coordinates;
+}
+
+Tensor argwhere(const Tensor& x) {
+  return x.ndim() > 0 ? stack(nonzero(x), 1) : zeros({flatnonzero(x).size(), 0}, DType::int64, x.device());
 }
 
 Tensor flatnonzero(const Tensor& x) { return as_int64(Selection("nonzero", x).places()); }

@@ -2,7 +2,6 @@
 
 import os
 
-import hypothesis
 import numpy as np
 import pytest
 
@@ -80,8 +79,3 @@ def crowded_array(rng, shape, dtype):
     return np.where(rng.random(shape) < 0.4, rng.choice(np.array(specials, dtype), shape), spread).astype(
         dtype
     )
-
-
-def quick(count):
-    """Hypothesis's settings for that many examples, which are the same on every run."""
-    return hypothesis.settings(max_examples=len(seeds(count)), derandomize=True, deadline=None, database=None)

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.once
 
 DOCUMENTED = {
     f"{module.__name__}.{name}": value
-    for module in (ts, ts.image, ts.nn)
+    for module in (ts, ts.image, ts.random, ts.nn)
     for name, value in vars(module).items()
     if not name.startswith("_") and callable(value)
 }

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tensel as ts
-from support import FLOATS, assert_same, both_modes, crowded_array, quick, random_array, run
+from strategies import examples
+from support import FLOATS, assert_same, both_modes, crowded_array, random_array, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -42,7 +43,7 @@ def test_colliding_indices_combine(how, dtype):
     assert_same(ts.scatter(x, indices, values, how=how), applied(how, x, indices, values))
 
 
-@quick(12)
+@examples(12)
 @given(st.data())
 def test_any_shape_and_axis(data):
     shape = data.draw(hnp.array_shapes(max_dims=3, max_side=6))
@@ -99,6 +100,17 @@ def test_an_index_out_of_range_raises_and_leaves_the_tensor_alone(index, how):
     with pytest.raises(IndexError, match=f"scatter: index {index} .* extent 3"):
         np.asarray(ts.scatter(x, [0, index], 9, how=how))
     assert x.tolist() == [1, 2, 3]
+
+
+def test_put_assigns_through_a_view_unless_an_index_is_bad():
+    x = ts.asarray([[1, 2, 3], [4, 5, 6]])
+    ts.put(ts.flip(x), [0, 4], [60, 20])
+    ts.put_along_axis(x, [[0], [1]], 0, 1)
+    with pytest.raises(IndexError, match="put: index 6"):
+        ts.put(x, [0, 6], 9)
+    with pytest.raises(IndexError, match="put: index 2"):
+        ts.put_along_axis(x, [[0, 0, 2]], 9, 0)
+    assert x.tolist() == [[0, 20, 3], [4, 0, 60]]
 
 
 def test_arguments_that_do_not_suit_are_named():

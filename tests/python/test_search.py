@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tensel as ts
-from support import FLOATS, assert_same, both_modes, crowded_array, quick, run
+from strategies import examples
+from support import FLOATS, assert_same, both_modes, crowded_array, run
 
 SOME_DTYPES = [ts.bool, ts.int8, ts.uint64, *FLOATS]
 
@@ -37,7 +38,7 @@ def test_compress_takes_slices_by_a_condition_of_any_length():
         np.asarray(ts.compress([1, 0, 0, 0, 1], a, 1))
 
 
-@quick(12)
+@examples(12)
 @given(
     hnp.arrays(
         np.float32, hnp.array_shapes(min_side=0, max_side=7), elements=st.sampled_from([0, -0.0, 1, np.nan])
@@ -46,6 +47,7 @@ def test_compress_takes_slices_by_a_condition_of_any_length():
 def test_nonzero_gives_coordinates(a):
     for got, wanted in zip(ts.nonzero(a), np.nonzero(a), strict=True):
         assert_same(got, wanted)
+    assert_same(ts.argwhere(a), np.argwhere(a))
     assert_same(ts.flatnonzero(a), np.flatnonzero(a))
 
 
@@ -106,7 +108,7 @@ def test_bincount_sums_weights_and_refuses_negatives():
         ts.bincount([1, -1])
 
 
-@quick(25)
+@examples(25)
 @given(
     st.sampled_from([ts.uint8, ts.int64, *FLOATS]),
     st.integers(5, 60),
@@ -131,6 +133,13 @@ def test_histograms_between_given_edges_compare_without_rounding():
     assert_same(ts.histogram(a, edges)[0], np.histogram(a, edges)[0])
     large = np.int32([2**24, 2**24 + 1, 2**24 + 2])
     assert ts.histogram(large, [0, 2**24 + 1, 2**40])[0].tolist() == [1, 2]
+
+
+def test_equal_bins_need_no_search_and_drop_what_is_outside():
+    a = np.float32([np.nan, np.inf, -np.inf, 3e38, -3e38, -1e-6, 0, 0.25, 1, 1.000001])
+    counts = ts.histogram(a, 4, (0, 1))[0]
+    assert "searchsorted" not in [kernel.name for kernel in ts.explain(counts).kernels]
+    assert counts.tolist() == [1, 1, 0, 1]
 
 
 @both_modes

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tensel as ts
-from support import DTYPES, FLOATS, assert_same, both_modes, crowded_array, quick, run
+from strategies import examples
+from support import DTYPES, FLOATS, assert_same, both_modes, crowded_array, needs_vulkan, run
 
 # Longer than any workgroup holds.
 LONG = 9001
@@ -48,7 +49,7 @@ def test_long_rows_are_stable(dtype, descending):
     check_sorts(crowded_array(np.random.default_rng(1), (LONG,), dtype), descending=descending)
 
 
-@quick(20)
+@examples(20)
 @given(st.data())
 def test_any_shape_and_axis(data):
     a = data.draw(
@@ -74,14 +75,13 @@ def test_a_middle_axis(mode, shape):
     assert_same(run(mode, lambda x: ts.argsort(x, 1), a), order_of(a, 1))
 
 
+@needs_vulkan
 def test_many_long_rows_share_bands_of_several_tiles():
     a = np.random.default_rng(3).integers(0, 256, (2049, 4100), np.uint8)
-    if ts.default_device().id.startswith("gles"):
-        pytest.skip("OpenGL ES merges, and has no bands")
     assert_same(ts.sort(a), np.sort(a, kind="stable"))
 
 
-def test_a_million_keys():
+def test_a_row_of_many_bands():
     a = np.random.default_rng(4).standard_normal(
         1_000_003 if not ts.default_device().is_software else 150_001
     )

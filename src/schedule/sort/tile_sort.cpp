@@ -13,6 +13,8 @@ namespace {
 
 // The most that a count of four bits holds. Runs of an odd length start in different banks.
 constexpr i64 most_items_each = 15;
+// With more words of items in its registers, too few invocations fit on a core.
+constexpr i64 most_words_each = 22;
 // Word w holds the 16-bit counters of nibbles w and w + 8.
 constexpr i64 counter_words = 8;
 constexpr i64 banks = 32;
@@ -56,7 +58,7 @@ GroupSum::Sums GroupSum::operator()(Value own) const {
 i64 TileSort::items_each(const Target& target, i64 threads, int item_words, i64 reserved) {
   // Two more words for each invocation cover a GroupSum and the gaps.
   const i64 free = target.shared_bytes / 4 - reserved - (counter_words + 2) * threads;
-  return (std::min(free / (threads * item_words), most_items_each) - 1) | 1;
+  return (std::min(std::min(free / threads, most_words_each) / item_words, most_items_each) - 1) | 1;
 }
 
 TileSort::TileSort(Writer& writer, const GroupSum& sum, int item_words, i64 items_each)
