@@ -37,7 +37,7 @@ Tensor permutation(const Generator& self, const ArrayLike& x, int axis) {
 }  // namespace
 
 void bind_random(nb::module_& m) {
-  nb::class_<Generator>(m, "_Generator",
+  nb::class_<Generator>(m, "RandomGenerator",
                         R"(A source of random tensors. They are lazy, and the same on every device.
 
 A compiled function that draws from one gets new numbers at each call.

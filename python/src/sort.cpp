@@ -6,17 +6,11 @@
 namespace tensel::python {
 namespace {
 
-using Pair = nb::typed<nb::tuple, Tensor, Tensor>;
 using OptionalArray = std::optional<ArrayLike>;
 
-/// Adds a class of named tuples to the module, and returns what makes one.
-auto named_tuple(nb::module_& m, const char* name, const char* fields) {
-  const nb::object type =
-      nb::module_::import_("collections").attr("namedtuple")(name, fields, "module"_a = "tensel._core");
-  m.attr(name) = type;
-  return [type = nb::handle(type)](const auto&... tensors) {
-    return nb::borrow<nb::tuple>(type(Tensor(tensors)...));
-  };
+/// An instance of a class in _results.py.
+nb::object named_tuple(const char* name, const Tensors& fields) {
+  return nb::module_::import_("tensel._results").attr(name)(*nb::cast(fields));
 }
 
 std::optional<Tensor> beside(const Tensor& x, const OptionalArray& other) {
@@ -82,12 +76,13 @@ Every sort is stable, whatever `kind` and `stable` say.
 [1, 0, 2])");
   m.def(
       "topk",
-      [result = named_tuple(m, "TopKResult", "values indices")](const ArrayLike& x, std::int64_t k, int axis,
-                                                                bool largest) -> Pair {
+      [](const ArrayLike& x, std::int64_t k, int axis, bool largest) {
         const TopK top = topk(tensor_from(x), k, axis, largest);
-        return result(top.values, top.indices);
+        return named_tuple("TopKResult", {top.values, top.indices});
       },
       "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true,
+      nb::sig("def topk(x: numpy.typing.ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> "
+              "tensel._results.TopKResult"),
       R"(The k largest or smallest elements, in order, and their positions. Ties go to the earliest.
 
 >>> [part.tolist() for part in ts.topk(ts.asarray([5, 9, 1, 7]), 2)]
@@ -239,30 +234,34 @@ void bind_sets(nb::module_& m) {
 [2, 4])");
   m.def(
       "unique_counts",
-      [result = named_tuple(m, "UniqueCountsResult", "values counts")](const ArrayLike& x) -> Pair {
-        return std::apply(result, without_gil(std::bind_front(&unique_counts, tensor_from(x), false)));
+      [](const ArrayLike& x) {
+        const auto [values, counts] = without_gil(std::bind_front(&unique_counts, tensor_from(x), false));
+        return named_tuple("UniqueCountsResult", {values, counts});
       },
-      "x"_a, R"(The values of `unique_values`, and how often each occurs.
+      "x"_a, nb::sig("def unique_counts(x: numpy.typing.ArrayLike) -> tensel._results.UniqueCountsResult"),
+      R"(The values of `unique_values`, and how often each occurs.
 
 >>> ts.unique_counts(ts.asarray([4, 2, 4])).counts.tolist()
 [1, 2])");
   m.def(
       "unique_inverse",
-      [result = named_tuple(m, "UniqueInverseResult", "values inverse_indices")](const ArrayLike& x) -> Pair {
-        return std::apply(result, without_gil(std::bind_front(&unique_inverse, tensor_from(x))));
+      [](const ArrayLike& x) {
+        const auto [values, inverse] = without_gil(std::bind_front(&unique_inverse, tensor_from(x)));
+        return named_tuple("UniqueInverseResult", {values, inverse});
       },
-      "x"_a, R"(The values of `unique_values`, and each element's position among them.
+      "x"_a, nb::sig("def unique_inverse(x: numpy.typing.ArrayLike) -> tensel._results.UniqueInverseResult"),
+      R"(The values of `unique_values`, and each element's position among them.
 
 >>> ts.unique_inverse(ts.asarray([4, 2, 4])).inverse_indices.tolist()
 [1, 0, 1])");
   m.def(
       "unique_all",
-      [result = named_tuple(m, "UniqueAllResult", "values indices inverse_indices counts")](
-          const ArrayLike& x) -> nb::typed<nb::tuple, Tensor, Tensor, Tensor, Tensor> {
+      [](const ArrayLike& x) {
         const Unique all = without_gil(std::bind_front(&unique_all, tensor_from(x), false));
-        return result(all.values, all.indices, all.inverse_indices, all.counts);
+        return named_tuple("UniqueAllResult", {all.values, all.indices, all.inverse_indices, all.counts});
       },
-      "x"_a, R"(The values of `unique_values`, where each first occurs, the inverse indices and the counts.
+      "x"_a, nb::sig("def unique_all(x: numpy.typing.ArrayLike) -> tensel._results.UniqueAllResult"),
+      R"(The values of `unique_values`, where each first occurs, the inverse indices and the counts.
 
 >>> ts.unique_all(ts.asarray([4, 2, 4])).indices.tolist()
 [1, 0])");

@@ -1,8 +1,8 @@
 """Seeded random tensors. The functions draw from one generator that they share."""
 
-from ._core import Device, Tensor, _Generator
+from ._core import Device, RandomGenerator, Tensor
 
-Generator = _Generator
+Generator = RandomGenerator
 
 _shared = Generator()
 

@@ -134,6 +134,12 @@ Value cast(Value element, DType from, DType to) {
 Value is_nan(Value x) { return magnitude_word(x) > infinity_word(x); }
 Value is_infinite(Value x) { return magnitude_word(x) == infinity_word(x); }
 Value is_finite(Value x) { return magnitude_word(x) < infinity_word(x); }
-Value sign_bit(Value x) { return to_words(x).back() >= 0x80000000; }
+
+Value sign_bit(Value x) {
+  // A device's own widening of a float16 may drop the sign of a NaN.
+  const Instruction source = x.builder->definition(x);
+  if (source.op == Op::from_half) return (Value{x.builder, source.slots[0]} & 0x8000) != 0;
+  return to_words(x).back() >= 0x80000000;
+}
 
 }  // namespace tensel::ir
