@@ -6,6 +6,7 @@
 
 #include "core/containers.h"
 #include "core/fail.h"
+#include "core/parallel.h"
 #include "plan/draft.h"
 #include "plan/symbolize.h"
 
@@ -104,21 +105,51 @@ void share_buffers(Program& program) {
   program.allocations = std::move(allocations);
 }
 
+using SchedulePtr = std::shared_ptr<const schedule::Schedule>;
+
+/// Makes those that are not cached side by side.
+std::vector<SchedulePtr> schedules_for(const std::vector<const schedule::Problem*>& problems,
+                                       const Target& target, LruCache<SchedulePtr>& cache) {
+  std::unordered_map<Digest, SchedulePtr, Digest::Hash> needed;
+  std::vector<Digest> digests;
+  std::vector<int> missing;
+  for (const schedule::Problem* problem : problems) {
+    const SchedulePtr* cached = cache.find(digests.emplace_back(problem->digest()));
+    const bool added = needed.emplace(digests.back(), cached != nullptr ? *cached : nullptr).second;
+    if (added && cached == nullptr) missing.push_back(length(digests) - 1);
+  }
+  // With the driver's work cached, this is most of the time to a model's first result.
+  parallel_for(length(missing), [&](int i) {
+    needed.at(digests[missing[i]]) =
+        std::make_shared<const schedule::Schedule>(make_schedule(*problems[missing[i]], target));
+  });
+  std::vector<SchedulePtr> schedules;
+  for (const Digest& digest : digests) schedules.push_back(needed.at(digest));
+  for (const int i : missing) cache.insert(digests[i], schedules[i]);
+  return schedules;
+}
+
 }  // namespace
 
 Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
   auto [program, tasks] = draft(snapshot, options, target_);
-  for (auto& [fused, root, heart, slots, cleared] : tasks) {
-    schedule::Problem& problem = fused.problem;
-    const graph::Recipe& recipe = snapshot.entries[heart].recipe;
-    const auto* blur = std::get_if<graph::BoxBlur>(&recipe);
+  std::vector<const schedule::Problem*> problems;
+  std::vector<std::vector<i64>> values;
+  for (auto& task : tasks) {
+    schedule::Problem& problem = task.fused.problem;
+    const auto* blur = std::get_if<graph::BoxBlur>(&snapshot.entries[task.heart].recipe);
     simplify(problem, true);
-    std::vector<i64> symbols = options.bake ? std::vector<i64>() : symbolize_sizes(problem);
-    if (blur != nullptr && !(options.bake && blur->radius)) symbolize_radius(problem, !blur->radius, symbols);
-    const auto schedule = schedules_.get(problem.digest(), [&] {
-      return std::make_shared<const schedule::Schedule>(make_schedule(problem, target_));
-    });
-
+    values.push_back(options.bake ? std::vector<i64>() : symbolize_sizes(problem));
+    if (blur != nullptr && !(options.bake && blur->radius))
+      symbolize_radius(problem, !blur->radius, values.back());
+    problems.push_back(&problem);
+  }
+  const std::vector<SchedulePtr> schedules = schedules_for(problems, target_, schedules_);
+  for (int i = 0; i < length(tasks); ++i) {
+    auto& [fused, root, heart, slots, cleared] = tasks[i];
+    const graph::Recipe& recipe = snapshot.entries[heart].recipe;
+    const SchedulePtr& schedule = schedules[i];
+    const std::vector<i64>& symbols = values[i];
     for (const schedule::Scratch& scratch : schedule->scratch) {
       const std::string what = fmt::format("the scratch memory for a {}", name_of(recipe));
       slots.push_back(length(program.inputs) + length(program.allocations));
