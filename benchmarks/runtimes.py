@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,10 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Run = Callable[[Array], Array]
-# Opens the device, and gives what loads the network.
-Runtime = Callable[[Path, bool], Callable[[], Run]]
+# Loads the network, and gives the ways to run it. The fastest counts.
+Load = Callable[[], list[Run]]
+# Opens the device.
+Runtime = Callable[[Path, bool], Load]
 
 
 def check(who: str, result: Array, expected: Array, is_half: bool) -> None:
@@ -32,24 +35,24 @@ def check(who: str, result: Array, expected: Array, is_half: bool) -> None:
         raise AssertionError(f"{who} is wrong by {error:.3g} of the largest value")
 
 
-def tensel(folder: Path, is_half: bool) -> Callable[[], Run]:
+def tensel(folder: Path, is_half: bool) -> Load:
     ts = importlib.import_module("tensel")
     ts.default_device().ping()
 
-    def load() -> Run:
+    def load() -> list[Run]:
         model = ts.load(folder / "model.onnx", precision="float16" if is_half else None)
-        return lambda x: np.asarray(model({"input": x})["output"])
+        return [lambda x: np.asarray(model({"input": x})["output"])]
 
     return load
 
 
-def ncnn(folder: Path, is_half: bool) -> Callable[[], Run]:
+def ncnn(folder: Path, is_half: bool) -> Load:
     library = importlib.import_module("ncnn")
     if library.get_gpu_count() == 0:
         raise RuntimeError("ncnn finds no Vulkan device")
     device = library.get_gpu_device(library.get_default_gpu_index())
 
-    def load() -> Run:
+    def load() -> list[Run]:
         net = library.Net()
         net.opt.use_vulkan_compute = True
         net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = is_half
@@ -62,17 +65,19 @@ def ncnn(folder: Path, is_half: bool) -> Callable[[], Run]:
         ):
             raise RuntimeError("ncnn cannot load the network")
 
-        def run(x: Array, _kept: object = allocators) -> Array:
+        def run(threads: int, x: Array, _kept: object = allocators) -> Array:
+            net.opt.num_threads = threads
             with net.create_extractor() as extractor:
                 extractor.input("in0", library.Mat(x[0]))
                 return np.array(extractor.extract("out0")[1])
 
-        return run
+        # It converts inputs and outputs on the host, where waking threads can cost more than it saves.
+        return [partial(run, threads) for threads in (net.opt.num_threads, 1)]
 
     return load
 
 
-def webgpu(folder: Path, is_half: bool) -> Callable[[], Run]:
+def webgpu(folder: Path, is_half: bool) -> Load:
     ort = importlib.import_module("onnxruntime")
     plugin = importlib.import_module("onnxruntime_ep_webgpu")
     # Some containers hide the GPU from its search for devices. It still takes Vulkan's best adapter.
@@ -86,13 +91,13 @@ def webgpu(folder: Path, is_half: bool) -> Callable[[], Run]:
         convert = importlib.import_module("onnxruntime.transformers.float16").convert_float_to_float16
         source = convert(importlib.import_module("onnx").load(source), keep_io_types=True).SerializeToString()
 
-    def load() -> Run:
+    def load() -> list[Run]:
         options = ort.SessionOptions()
         options.log_severity_level = 3
         options.add_free_dimension_override_by_name("batch", 1)
         options.add_provider_for_devices(devices[:1], {})
         session = ort.InferenceSession(source, options, enable_fallback=False)
-        return lambda x: session.run(None, {"input": x})[0]
+        return [lambda x: session.run(None, {"input": x})[0]]
 
     return load
 
@@ -115,13 +120,13 @@ def main(who: str, precision: str, folder: Path, seconds: float) -> None:
     x, expected = np.load(folder / "input.npy"), np.load(folder / "expected.npy")
     load = RUNTIMES[who](folder, precision == "float16")
     start = time.perf_counter()
-    run = load()
-    result = run(x)
+    runs = load()
+    result = runs[0](x)
     first_ms = 1000 * (time.perf_counter() - start)
     check(who, result, expected, precision == "float16")
     print(json.dumps({"first_ms": first_ms}), flush=True)
     if sys.stdin.readline():
-        print(json.dumps({"ms": median_ms(lambda: run(x), seconds)}), flush=True)
+        print(json.dumps({"ms": min(median_ms(partial(run, x), seconds) for run in runs)}), flush=True)
     # Some runtimes crash while they unload.
     os._exit(0)
 

@@ -26,6 +26,8 @@ def is_eligible(case):
     return all(port.type.tensor_type.elem_type in TYPES for port in ports)
 
 
+# Earlier releases expect other results of two Resize cases.
+pytest.importorskip("onnx", minversion="1.24")
 with warnings.catch_warnings(action="ignore"):
     CASES = {case.name: case for case in load_model_tests(kind="node") if is_eligible(case)}
 CHOSEN = random.Random(int(os.environ.get("TENSEL_TEST_SEED", "0"))).sample(
