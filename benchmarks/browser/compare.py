@@ -113,6 +113,15 @@ def verdicts(api: str, rows: list[Record]) -> Iterator[str]:
             yield judge("launches for that", row["tensel"]["launches"], 8, at_most=True)
 
 
+def install(parser: argparse.ArgumentParser) -> None:
+    for program in ("chromium", "node", "npm"):
+        if not shutil.which(program):
+            parser.error(f"{program} is not on PATH")
+    if not (HERE / "node_modules/.package-lock.json").exists():
+        options = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
+        subprocess.run(["npm", "install", *options], cwd=HERE, check=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -121,12 +130,7 @@ def main() -> int:
     parser.add_argument("--gpu", action="store_true", help="use the machine's GPU, not software rendering")
     parser.add_argument("--output", type=Path, metavar="FILE", help="write the rows here as JSON")
     arguments = parser.parse_args()
-    for program in ("chromium", "node", "npm"):
-        if not shutil.which(program):
-            parser.error(f"{program} is not on PATH")
-    if not (HERE / "node_modules/.package-lock.json").exists():
-        options = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
-        subprocess.run(["npm", "install", *options], cwd=HERE, check=True)
+    install(parser)
 
     started = time.perf_counter()
     rows = []

@@ -14,15 +14,15 @@ const { jobs, flags } = await json(process.stdin);
 const args = [...flags, "--disable-gpu-program-cache", "--disable-gpu-shader-disk-cache"];
 const browser = await chromium.launch({ executablePath, args });
 
-const call = (page, name, ...given) =>
-  page.evaluate(async ([name, given]) => (await import("/page.js"))[name](...given), [name, given]);
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 async function compare(job) {
+  const call = (page, name, ...given) =>
+    page.evaluate(async ([file, name, given]) => (await import(file))[name](...given), [job.page ?? "/page.js", name, given]);
   const context = await browser.newContext();
   try {
     const entrants = [];
-    for (const who of CONTESTANTS) {
+    for (const who of job.contestants ?? CONTESTANTS) {
       const page = await context.newPage();
       await page.goto(origin);
       entrants.push({ who, page, times: [], ...(await call(page, "start", who, job)) });

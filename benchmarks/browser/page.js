@@ -4,7 +4,7 @@ import { programs } from "./tfjs.js";
 const BATCH_MS = 60;
 const TYPES = { float32: Float32Array, uint8: Uint8Array };
 
-const fetchArray = async ({ file, dtype }) => new TYPES[dtype](await (await fetch(file)).arrayBuffer());
+export const fetchArray = async ({ file, dtype }) => new TYPES[dtype](await (await fetch(file)).arrayBuffer());
 
 const loadScript = (src) =>
   new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })));
@@ -61,7 +61,7 @@ function waiter(device) {
 }
 
 /** A NaN marks a value that is not compared. */
-function check(who, result, expected, tolerance) {
+export function check(who, result, expected, tolerance) {
   if (result.length != expected.length) throw new Error(`${who} gave ${result.length} values, not ${expected.length}`);
   const wrong = expected.findIndex((value, i) => !Number.isNaN(value) && !(Math.abs(result[i] - value) <= tolerance));
   if (wrong >= 0) throw new Error(`${who} gave ${result[wrong]} at ${wrong}, not ${expected[wrong]}`);

@@ -143,6 +143,7 @@ std::optional<Array> concat(std::span<const Array> parts, int axis) {
     others[axis] = shape[axis];
     if (others != shape) return {};
     shape[axis] += part.shape[axis];
+    if (shape[axis] > most_elements || element_count(shape) > most_elements) return {};
   }
   std::vector<u64> bits;
   for (i64 row = 0; std::ssize(bits) < element_count(shape); ++row) {
@@ -166,6 +167,7 @@ std::optional<Array> astype(const Array& x, DType dtype) {
 std::optional<Array> elementwise(std::string_view name, const Array& a, const Array& b) {
   if (a.dtype != b.dtype || a.dtype == DType::uint64 || a.size() == 0 || b.size() == 0) return {};
   const Shape shape = broadcast_shapes(name, a.shape, b.shape);
+  if (element_count(shape) > most_elements) return {};
   const Array left = broadcast_to(a, shape);
   const Array right = broadcast_to(b, shape);
   const bool compares = name == "equal" || name.starts_with("less") || name.starts_with("greater");

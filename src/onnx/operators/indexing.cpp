@@ -15,9 +15,10 @@ Results gathered(Call& c) {
   if (!known) return take(c[0], c[1], axis);
   if (!is_integer(known->dtype)) fail<TypeError>("its indices are {}, not integers", name_of(known->dtype));
   Shape positions = c.integers(1);
-  if (c.on_host()) return host::take(c.host(0), positions, c.shape(1), axis);
   Shape shape = c.shape();
   const i64 extent = shape[axis];
+  if (c.on_host() && element_count(shape) * length(positions) <= host::most_elements * extent)
+    return host::take(c.host(0), positions, c.shape(1), axis);
   bool is_run = true;
   for (int i = 0; i < length(positions); ++i) {
     if (positions[i] < -extent || positions[i] >= extent)
