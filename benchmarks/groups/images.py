@@ -18,7 +18,6 @@ Size = tuple[int, int]
 BLURS = [
     *((sigma, "uint8", 4, False) for sigma in (1, 3, 6, 10, 30)),
     (3, "uint8", 4, True),
-    (3, "uint8", 3, False),
     *((sigma, "float32", 3, False) for sigma in (1, 30)),
 ]
 # Images, their size, the result's size, type, method, and whether it is antialiased. All are RGB.
