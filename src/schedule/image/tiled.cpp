@@ -222,22 +222,15 @@ class Tiled {
         const Tuples terms = load(pixels(first + round * stretch + step * chunk, chunk));
         Block block = group_pixels(sums.get(), lanes_ * channels_);
         for (i64 t = 0; t < chunk; ++t) {
-          const Values column = band_column((step * chunk + t) * rows + matrix);
-          for (i64 row = 0; row < rows; ++row) accumulate(block[row], as_real(column[row]), terms[t]);
+          for (i64 row = 0; row < rows; ++row) {
+            const Value weight = writer_.shared_load(writer_.value((step * chunk + t) * rows + row + matrix));
+            accumulate(block[row], as_real(weight), terms[t]);
+          }
         }
         sums.set(flatten(block));
       });
     });
     return group_pixels(sums.get(), lanes_ * channels_);
-  }
-
-  /// Vector loads slow down the scalar accesses of the same kernel, so one that has a tile does without.
-  Values band_column(const Expr& first) {
-    Values words;
-    // Whole vectors, where they are aligned, let the driver merge the loads.
-    while (length(words) < (across_ == nullptr ? round_up(rows, 4) : rows))
-      words.push_back(writer_.shared_load(writer_.value(first + length(words))));
-    return words;
   }
 
   /// A band's zeros turn a NaN or an infinity into NaN for windows that do not hold it. That is rare, so an
