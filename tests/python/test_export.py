@@ -10,6 +10,8 @@ import pytest
 import tensel as ts
 from support import iota
 
+pytestmark = pytest.mark.once
+
 
 def dynamic(function):
     return ts.compile(function, {0: (0,)})

@@ -1,6 +1,7 @@
 """One Chromium for all of the tests, and exports that it can import."""
 
 import base64
+import fcntl
 import inspect
 import itertools
 import json
@@ -100,9 +101,12 @@ class Browser:
 @pytest.fixture(scope="session")
 def node():
     path = require_program("node")
-    if not (HERE / "node_modules/.package-lock.json").exists():
-        options = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
-        subprocess.run([require_program("npm"), "install", *options], cwd=HERE, check=True)
+    # Test files may run side by side.
+    with (HERE / "package.json").open() as package:
+        fcntl.flock(package, fcntl.LOCK_EX)
+        if not (HERE / "node_modules/.package-lock.json").exists():
+            options = ["--no-package-lock", "--no-audit", "--no-fund", "--ignore-scripts"]
+            subprocess.run([require_program("npm"), "install", *options], cwd=HERE, check=True)
     return path
 
 

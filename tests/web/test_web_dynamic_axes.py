@@ -6,6 +6,8 @@ import pytest
 import tensel as ts
 from support import random_array
 
+pytestmark = pytest.mark.once
+
 rng = np.random.default_rng(1)
 PLANES = [(6, 10), (1, 1), (1, 7), (5, 1), (2, 2), (3, 4), (16, 16), (17, 64), (130, 67), (2, 1025)]
 

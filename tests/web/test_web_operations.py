@@ -6,6 +6,8 @@ import pytest
 import tensel as ts
 from support import random_array
 
+pytestmark = pytest.mark.once
+
 rng = np.random.default_rng(5)
 WEIGHT = random_array(rng, (24, 10), ts.float32)
 FILTERS = random_array(rng, (5, 4, 3), ts.float32)

@@ -11,6 +11,8 @@ import programs
 import tensel as ts
 from support import iota, random_array, seeds
 
+pytestmark = pytest.mark.once
+
 SIZES = [30, 2_000, 9_000, 50_000]
 rng = np.random.default_rng(0)
 

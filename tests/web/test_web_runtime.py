@@ -14,6 +14,8 @@ import tensel as ts
 from support import iota, random_array
 from test_blur import reference as box_blur
 
+pytestmark = pytest.mark.once
+
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "examples/web"
 
