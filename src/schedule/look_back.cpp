@@ -18,6 +18,8 @@ constexpr i64 line_words = 32;
 // Each look takes a trip to the device's cache, so this is about 100 microseconds: far longer than a running
 // workgroup needs. A driver that counts iterations runs on a processor, where helping beats waiting.
 constexpr i64 patience = 256;
+// A browser most often runs on a GPU, but may have such a driver.
+constexpr i64 browser_patience = 32;
 // Tiles in flight on a large GPU. A window that covers a chain's share of them begins at a finished tile.
 constexpr i64 tiles_in_flight = 512;
 // The looks that one invocation has in flight, and the partial results that one folds.
@@ -96,7 +98,8 @@ Values LookBack::look(const Expr& address, Value wanted) {
 
 State LookBack::await(const Expr& address, Value wanted, const Values& first_look, const Expr& tile) {
   const LocalState pieces(first_look);
-  const i64 looks = writer_.target().loop_budget == 0 ? patience : 1;
+  i64 looks = writer_.target().loop_budget == 0 ? patience : 1;
+  if (writer_.target().in_browser) looks = browser_patience;
   writer_.when(wanted & ~all_ready(first_look), [&] {
     writer_.repeat(writer_.word(looks), [&](Value /*attempt*/) {
       pieces.set(look(address, writer_.truth(true)));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "schedule/families.h"
+#include "schedule/gather/texel.h"
 #include "schedule/tile.h"
 
 namespace tensel::schedule {
@@ -66,7 +67,8 @@ std::vector<int> crossed_loads(const Problem& problem, const Shape& block) {
 Schedule schedule_map(const Problem& problem, const Target& target) {
   const Slide slide = choose_slide(problem);
   const Shape block = choose_block(problem, slide);
-  const std::vector<int> crossed = problem.small ? std::vector<int>() : crossed_loads(problem, block);
+  const std::vector<int> crossed =
+      problem.small || prefers_gather(problem, target) ? std::vector<int>() : crossed_loads(problem, block);
   if (!crossed.empty()) return schedule_transpose(problem, crossed, target);
 
   Writer writer(target, "map", usual_threads(target));

@@ -108,17 +108,25 @@ u32 Parameter::evaluate(std::span<const i64> symbols) const {
 Schedule make_schedule(const Problem& problem, const Target& target) {
   if (const auto* call = std::get_if<RoutineFamily>(&problem.family))
     return dynamic_cast<const Routine&>(*call->routine).schedule(problem, *call, target);
-  if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family))
-    return (target.gathers() ? gather_reduce : schedule_reduce)(problem, *reduce, target);
+  const bool is_short = prefers_gather(problem, target);
+  // The gather forms of these two take no domain that was split into digits or padded.
+  const bool is_plain = is_short && problem.loaded.margins().empty() && problem.stored.margins().empty();
+  if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family)) {
+    const bool gathers =
+        target.gathers() || (is_plain && !problem.small && !reduce->keeps_rows && !reduce->axes.empty());
+    return (gathers ? gather_reduce : schedule_reduce)(problem, *reduce, target);
+  }
   if (target.gathers()) return schedule_gather(problem, target);
   if (const auto* scan = std::get_if<ScanFamily>(&problem.family))
-    return schedule_scan(problem, *scan, target);
+    return (is_plain && !problem.small && scan->axes.size() == 1 ? gather_scan : schedule_scan)(
+        problem, *scan, target);
   if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) {
+    const bool gathers = prefers_gather_blur(problem, target);
+    if (gathers && is_short) return gather_blur(problem, *blur, target);
     std::optional<Schedule> narrow = schedule_column_blur(problem, *blur, target);
     if (!narrow) narrow = schedule_narrow_blur(problem, *blur, target);
     if (narrow) return std::move(*narrow);
-    return prefers_gather_blur(problem, target) ? gather_blur(problem, *blur, target)
-                                                : schedule_wide_blur(problem, *blur, target);
+    return gathers ? gather_blur(problem, *blur, target) : schedule_wide_blur(problem, *blur, target);
   }
   if (const auto* kernel = std::get_if<KernelFamily>(&problem.family)) {
     return schedule_user_kernel(problem, *kernel, target);

@@ -37,13 +37,12 @@ std::string pick_function(std::string_view type) {
   return fmt::format("{0} pick(bool first, {0} a, {0} b) {{ return first ? a : b; }}\n", type);
 }
 
-/// Loads item i of `words` words. Scaling as floats is exact here, and far quicker than shifts on
-/// SwiftShader.
+/// Loads item i of `words` words.
 std::string load_function(int words, i64 row) {
-  const i64 parts = 4 / words;
-  const std::string fetch = fmt::format(
-      "texelFetch(words, ivec2(vec2(ivec2(i) & ivec2({}, -{})) * vec2({}, {})), 0)", (row - 1) * parts,
-      row * parts, 1.0 / static_cast<double>(parts), 1.0 / static_cast<double>(row * parts));
+  const int part_bits = ceil_log2(4 / words);
+  const std::string fetch = fmt::format("texelFetch(words, ivec2({} & {}u, i >> {}), 0)",
+                                        part_bits > 0 ? fmt::format("i >> {}", part_bits) : "i", row - 1,
+                                        ceil_log2(row) + part_bits);
   if (words == 4) return fmt::format("uvec4 load4(usampler2D words, uint i) {{\n  return {};\n}}\n", fetch);
   return fmt::format(
       "{} load{}(usampler2D words, uint i) {{\n  uvec4 four = {};\n  bool even = (i & 1u) == 0u;\n  return "

@@ -14,7 +14,31 @@ const Gather& gather_of(const Problem& problem) {
 
 i64 lanes_of(const Problem& problem) { return vector_bytes / size_of(problem.output.dtype); }
 
+// A full-HD plane. Up to here the short form costs a large GPU some 20 microseconds more. But it compiles
+// sooner, and a visitor with no GPU waits over ten times as long for a kernel with barriers.
+constexpr i64 most_elements_without_workgroups = 1 << 21;
+
+/// How many runs of a texel's worth the output has along each axis.
+std::vector<Expr> runs_of(const Problem& problem) {
+  std::vector<Expr> counts(problem.rank(), 1);
+  const Order& order = problem.output.order;
+  for (const int axis : order)
+    counts[axis] = ceil_div(problem.extents[axis], axis == order.front() ? lanes_of(problem) : 1);
+  return counts;
+}
+
+Expr output_texels(const Problem& problem, const Target& target) {
+  return target.gathers() ? ceil_div(gather_of(problem).positions, lanes_of(problem))
+                          : product(runs_of(problem));
+}
+
 }  // namespace
+
+bool prefers_gather(const Problem& problem, const Target& target) {
+  // A kernel binds up to three scratch buffers, and its output.
+  return target.in_browser && problem.input_slots + 4 <= target.max_bindings &&
+         product(problem.extents).range().hi <= most_elements_without_workgroups;
+}
 
 TexelWriter::TexelWriter(const Target& target, std::string name, const Expr& texels)
     : Writer(target, std::move(name), target.gathers() ? 1 : usual_threads(target)),
@@ -34,8 +58,11 @@ void TexelWriter::put(int slot, std::string_view name, Values words) {
 }
 
 OutputWriter::OutputWriter(const Target& target, std::string name, const Problem& problem)
-    : TexelWriter(target, std::move(name), ceil_div(gather_of(problem).positions, lanes_of(problem))),
-      problem_(problem) {
+    : TexelWriter(target, std::move(name), output_texels(problem, target)), problem_(problem) {
+  if (!target.gathers()) {
+    find_run();
+    return;
+  }
   const Gather& gather = gather_of(problem);
   for (i64 lane = 0; lane < lanes_of(problem); ++lane) {
     const Coordinates position{texel() * lanes_of(problem) + lane};
@@ -46,7 +73,19 @@ OutputWriter::OutputWriter(const Target& target, std::string name, const Problem
   }
 }
 
+void OutputWriter::find_run() {
+  const Order& order = problem_.output.order;
+  const Coordinates run = bind_digits(texel(), runs_of(problem_), completed(order, problem_.rank()));
+  lanes_.assign(order.empty() ? 1 : lanes_of(problem_), {run, {}});
+  for (int lane = 0; !order.empty() && lane < length(lanes_); ++lane) {
+    Expr& along = lanes_[lane].coordinates[order.front()];
+    along = along * length(lanes_) + lane;
+    lanes_[lane].valid.require_below(along, problem_.extents[order.front()]);
+  }
+}
+
 void OutputWriter::put_results(const Values& computed) {
+  if (!target().gathers()) return Hooks(*this, problem_).store(lanes_, computed);
   Values elements = Hooks(*this, problem_).result(lanes_, computed);
   for (int i = 0; i < length(elements); ++i)
     elements[i] = select(holds(held_[i]), elements[i], elements[i].like_bits(0));

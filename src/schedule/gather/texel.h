@@ -23,7 +23,8 @@ class TexelWriter : public Writer {
   Expr texel_;
 };
 
-/// The kernel that fills a problem's output.
+/// The kernel that fills a problem's output. On a target with workgroups, an invocation stores a run of
+/// elements along the output's fastest axis, at the start of the axes that the output does not depend on.
 class OutputWriter : public TexelWriter {
  public:
   OutputWriter(const Target& target, std::string name, const Problem& problem);
@@ -34,6 +35,8 @@ class OutputWriter : public TexelWriter {
   void put_results(const Values& computed);
 
  private:
+  void find_run();
+
   const Problem& problem_;
   Points lanes_;
   std::vector<Predicate> held_;
@@ -79,7 +82,9 @@ State joined(const std::vector<State>& states);
 Value pick(Writer& writer, const Expr& number, const Values& choices);
 
 Schedule gather_scan(const Problem& problem, const ScanFamily& scan, const Target& target);
-/// Whether a target with workgroups is better off with this form of a wide blur, whose code is far shorter.
+/// Whether a target with workgroups is better off without them, in a form that is far shorter.
+bool prefers_gather(const Problem& problem, const Target& target);
+/// The same for a blur of any size that has no narrow form.
 bool prefers_gather_blur(const Problem& problem, const Target& target);
 Schedule gather_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule gather_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);

@@ -3,6 +3,7 @@
 // workgroup memory, where they are summed across. Only the columns pay for a halo of arithmetic.
 #include <algorithm>
 
+#include "schedule/gather/texel.h"
 #include "schedule/image/pass.h"
 #include "schedule/image/pixel_tile.h"
 
@@ -373,7 +374,8 @@ std::optional<Stage> write_tiled(const Pass& pass, const Target& target) {
   const int across = fast_axis(*pass.from);
   const i64 width = pass.from->limits()[across];
   const bool few_channels = pass.to->extents[channel_axis].constant() && pass.channels() <= sums_in_a_row;
-  if (target.gathers() || !few_channels || width < narrowest_source || !runs_across(*pass.from))
+  if (target.gathers() || prefers_gather(*pass.to, target) || !few_channels || width < narrowest_source ||
+      !runs_across(*pass.from))
     return std::nullopt;
   const Taps* taps = pass.taps.at(across);
   const i64 halo = taps != nullptr ? taps->count().range().hi : 0;
