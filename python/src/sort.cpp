@@ -1,6 +1,9 @@
 // Sorting, scattering and searching in Python.
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "bindings.h"
 
 namespace tensel::python {

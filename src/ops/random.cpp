@@ -86,7 +86,7 @@ struct Generator::State {
 };
 
 Generator::Generator(std::optional<std::uint64_t> seed, OptionalDevice device)
-    : state_(std::make_shared<State>()), device_(std::move(device)) {
+    : state_(std::make_shared<State>()), device_(device) {
   this->seed(seed);
 }
 
