@@ -4,15 +4,12 @@
 #include <volk.h>
 
 #ifndef VK_KHR_cooperative_matrix
-// NOLINTBEGIN(readability-identifier-naming): the names are the specification's
 
 inline constexpr const char* VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME = "VK_KHR_cooperative_matrix";
-// NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange)
 inline constexpr auto VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR =
     static_cast<VkStructureType>(1000506000);
 inline constexpr auto VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR =
     static_cast<VkStructureType>(1000506001);
-// NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 inline constexpr uint32_t VK_COMPONENT_TYPE_FLOAT16_KHR = 0;
 inline constexpr uint32_t VK_COMPONENT_TYPE_FLOAT32_KHR = 1;
 inline constexpr uint32_t VK_SCOPE_SUBGROUP_KHR = 3;
@@ -36,5 +33,4 @@ struct VkCooperativeMatrixPropertiesKHR {
 using PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR =
     VkResult(VKAPI_PTR*)(VkPhysicalDevice, uint32_t*, VkCooperativeMatrixPropertiesKHR*);
 
-// NOLINTEND(readability-identifier-naming)
 #endif

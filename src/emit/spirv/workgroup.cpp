@@ -9,13 +9,11 @@ namespace {
 using ir::Op;
 
 // SPV_KHR_cooperative_matrix, which older headers lack.
-// NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange)
 constexpr auto matrix_capability = static_cast<spv::Capability>(6022);
 constexpr auto op_matrix_type = static_cast<spv::Op>(4456);
 constexpr auto op_matrix_load = static_cast<spv::Op>(4457);
 constexpr auto op_matrix_store = static_cast<spv::Op>(4458);
 constexpr auto op_matrix_multiply_add = static_cast<spv::Op>(4459);
-// NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 
 }  // namespace
 
