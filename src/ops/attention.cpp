@@ -1,6 +1,7 @@
 // Attention's checks, its node, and its decomposition.
 #include "schedule/contract/attention.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"

@@ -1,6 +1,7 @@
 // Convolutions. Their nodes are channels-last, under views that give the usual order.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.h"
 #include "ops/contract.h"

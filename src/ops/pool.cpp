@@ -1,6 +1,7 @@
 // Pools, as reductions over windows.
 #include "ops/pool.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/fail.h"

@@ -1,6 +1,7 @@
 // Attention in one kernel: a workgroup takes some queries through the keys, block by block.
 #include "schedule/contract/attention.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "ir/scalar_math.h"

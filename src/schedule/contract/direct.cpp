@@ -1,4 +1,7 @@
 // Contractions without workgroup memory: depthwise and tiny ones, and all those of a target that gathers.
+#include <algorithm>
+#include <functional>
+
 #include "schedule/contract/contraction.h"
 #include "schedule/gather/texel.h"
 #include "schedule/tile.h"

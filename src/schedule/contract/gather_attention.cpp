@@ -1,4 +1,6 @@
 // Attention for a target that gathers: one pass writes the scores, and the next mixes the values by them.
+#include <algorithm>
+
 #include "ir/scalar_math.h"
 #include "schedule/contract/attention.h"
 #include "schedule/gather/texel.h"

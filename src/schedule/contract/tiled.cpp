@@ -1,4 +1,6 @@
 // Contractions as tiled matrix products: factors pass through workgroup memory, and sums stay in registers.
+#include <algorithm>
+
 #include "schedule/combiner.h"
 #include "schedule/contract/tiling.h"
 #include "schedule/tile.h"
