@@ -41,7 +41,8 @@ def first_call_ms(call: Callable[[], object], wait: Callable[[], None]) -> float
     return (time.perf_counter() - started) * 1000
 
 
-def contest(bench: Bench, row: Row, program: Program, arrays: Sequence[Array]) -> None:
+def contest(bench: Bench, row: Row, program: Program, arrays: Sequence[Array]) -> dict[str, float]:
+    """Fills in the row, and gives the times of the first calls."""
     oracle = bench.oracle
 
     def form_for(name: str) -> Callable[..., Any]:
@@ -65,7 +66,7 @@ def contest(bench: Bench, row: Row, program: Program, arrays: Sequence[Array]) -
     calls = {"compiled": partial(ts.compile(function), *inputs)} if program.compiles else {}
     calls["plain"] = partial(function, *inputs)
     first = next(iter(calls.values()))
-    first_ms = first_call_ms(lambda: ts.eval(*results_of(first())), ts.synchronize)
+    firsts = {FIRST_CALL: first_call_ms(lambda: ts.eval(*results_of(first())), ts.synchronize)}
     for mode, call in calls.items():
         check(mode, call())
     outputs = results_of(calls["plain"]())
@@ -77,7 +78,6 @@ def contest(bench: Bench, row: Row, program: Program, arrays: Sequence[Array]) -
     for mode, call in calls.items():
         row.ms[mode] = bench.median_ms(call)
     row.ms["copy"] = bench.copy_ms(flat)
-    row.ms[FIRST_CALL] = first_ms
 
     def time_peer(who: str, peer: Peer, call: Callable[[], Any]) -> None:
         with row.surviving_failure():
@@ -92,5 +92,6 @@ def contest(bench: Bench, row: Row, program: Program, arrays: Sequence[Array]) -
             peer.xp.compiler.reset()
             compiled = partial(peer.xp.compile(form, dynamic=False), peer.xp, *own)
             with row.surviving_failure():
-                row.ms[TORCH_FIRST_CALL] = first_call_ms(compiled, peer.synchronize)
+                firsts[TORCH_FIRST_CALL] = first_call_ms(compiled, peer.synchronize)
             time_peer(TORCH_COMPILE, peer, compiled)
+    return firsts

@@ -167,7 +167,7 @@ def definitions(bench: Bench) -> Iterator[tuple[str, Program, Callable[[], list[
 
 
 def run(bench: Bench, program: Program, arrays: Callable[[], list[Array]], row: Row) -> None:
-    contest(bench, row, program, arrays())
+    row.ms.update(contest(bench, row, program, arrays()))
 
 
 def cases(bench: Bench) -> Iterator[Case]:
