@@ -14,6 +14,10 @@ using ir::Op;
 // With its declaration, an expression of this length fits a line.
 constexpr int longest_alias = 64;
 constexpr std::array<std::string_view, 6> stems{"local", "table", "loaded", "test", "real", "word"};
+// The emitters' own longer names. They become the letters from j on, which no shader uses.
+constexpr std::array<std::string_view, 13> helper_names{"mul_high", "load1",    "load4",   "pick",   "words",
+                                                        "four",     "even",     "first",   "second", "middle",
+                                                        "low",      "group_id", "local_id"};
 
 std::string_view stem_of(const ir::Instruction& instruction) {
   switch (instruction.op) {
@@ -127,6 +131,8 @@ std::string minify(std::string_view shader) {
     if (stem != token && std::ranges::find(stems, stem) != stems.end()) {
       if (!names.contains(token)) names.emplace(token, short_name(names_in_scope.back()++));
       token = names.at(token);
+    } else if (const auto* helper = std::ranges::find(helper_names, token); helper != helper_names.end()) {
+      token = std::string_view("jklmnopqrstuv").substr(helper - helper_names.begin(), 1);
     } else if (first == '{') {
       names_in_scope.push_back(names_in_scope.back());
     } else if (first == '}') {

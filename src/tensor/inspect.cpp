@@ -53,7 +53,7 @@ std::string browser_source(const Planned& planned, const plan::Launch& launch, c
   const i64 later = here.end() - std::ranges::find(here, &launch);
   const i64 number = std::max<i64>(length(there) - later, 0);
   const ir::ValidKernel& kernel = there[number]->stage->kernel;
-  const std::string source = target.gathers() ? glsl::emit(kernel, target) : wgsl::emit(kernel);
+  std::string source = target.gathers() ? glsl::emit(kernel, target) : wgsl::emit(kernel);
   if (there.size() == here.size()) return source;
   return fmt::format("{}// This is kernel {} of the {} that do the work in a browser.\n", source, number + 1,
                      there.size());

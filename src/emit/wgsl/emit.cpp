@@ -232,7 +232,7 @@ class Printer {
 
   [[nodiscard]] std::string access_pattern(const ir::Instruction& instruction) const {
     Op op = instruction.op;
-    const std::string place = (accesses_buffer(op) ? buffers_[instruction.access().buffer] : "tile") + "[$0]";
+    std::string place = (accesses_buffer(op) ? buffers_[instruction.access().buffer] : "tile") + "[$0]";
     if (atomic_tile_ && op == Op::shared_load) op = Op::atomic_load;
     if (atomic_tile_ && op == Op::shared_store) op = Op::atomic_store;
     if (is_atomic(op))

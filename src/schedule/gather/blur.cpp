@@ -143,7 +143,7 @@ class Summer {
   }
 
   State sum_of(const Points& bundle, const Expr& count, const std::function<State(const Expr&)>& term) {
-    const State nothing = joined(std::vector(bundle.size(), zero_));
+    State nothing = joined(std::vector(bundle.size(), zero_));
     if (count == 0) return nothing;
     const LocalState total(nothing);
     writer_.repeat(writer_.value(count), [&](Value i) {
