@@ -106,8 +106,8 @@ def test_types_promote_and_arrays_work_on_either_side():
 
 
 def test_the_work_that_follows_shares_the_kernel():
-    a, b, c = (ts.asarray(np.ones((64, 64), np.float32)) for _ in range(3))
-    result = ts.relu(a @ b - c)
+    a, b = (ts.asarray(np.ones((64, 64), np.float32)) for _ in range(2))
+    result = ts.relu(a @ b - a)
     assert len(ts.explain(result).kernels) == 1
     assert_same(result, np.full((64, 64), 63, np.float32))
 

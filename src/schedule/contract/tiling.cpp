@@ -58,6 +58,11 @@ class Model {
     return sums_bytes(tiling) <= target_.shared_bytes ? std::optional(tiling) : std::nullopt;
   }
 
+  [[nodiscard]] double tiles(const Division& tile) const {
+    return real(sizes_.batches) * real(ceil_div(sizes_.rows, tile.rows)) *
+           real(ceil_div(sizes_.columns, tile.columns));
+  }
+
   [[nodiscard]] i64 steps(const Tiling& tiling) const {
     return ceil_div(sizes_.depth, tiling.tile.depth * tiling.splits);
   }
@@ -67,8 +72,7 @@ class Model {
   [[nodiscard]] double nanoseconds(const Tiling& tiling) const {
     const Division& tile = tiling.tile;
     const Engine& engine = worker_.matrices ? matrix_engine : scalar_engine;
-    const double groups = real(sizes_.batches) * real(ceil_div(sizes_.rows, tile.rows)) *
-                          real(ceil_div(sizes_.columns, tile.columns)) * real(tiling.splits);
+    const double groups = tiles(tile) * real(tiling.splits);
     const double each_core = std::ceil(groups / real(target_.cores));
     const double waves = std::ceil(each_core / real(resident(tiling)));
     const double passes = real(steps(tiling));
@@ -174,7 +178,9 @@ Tiling choose_tiling(const Sizes& sizes, const Worker& worker, const Target& tar
     if (!tiling) continue;
     const i64 all_steps = model.steps(*tiling);
     const i64 fewest = ceil_div(all_steps, most_steps);
-    for (i64 wanted = fewest; wanted <= std::min(all_steps, std::max(fewest, 4 * target.cores));
+    // Splits are for idle cores. That also keeps their scratch memory small.
+    const auto most = static_cast<i64>(real(4 * target.cores) / model.tiles(tile));
+    for (i64 wanted = fewest; wanted <= std::min(all_steps, std::max(fewest, most));
          wanted += ceil_div(wanted, 3)) {
       // No split is left without work.
       tiling->splits = ceil_div(all_steps, ceil_div(all_steps, wanted));
