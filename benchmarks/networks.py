@@ -67,7 +67,12 @@ def make(name: str, folder: Path, small: bool = False, for_ncnn: bool = True) ->
     converter = None
     if for_ncnn and (pnnx := importlib.util.find_spec("pnnx")) and pnnx.origin:
         torch.jit.trace(model, x, check_trace=False).save(folder / "traced.pt")
-        command = [Path(pnnx.origin).with_name("pnnx"), "traced.pt", f"inputshape={list(x.shape)}", "fp16=0"]
+        command = [
+            str(Path(pnnx.origin).with_name("pnnx")),
+            "traced.pt",
+            f"inputshape={list(x.shape)}",
+            "fp16=0",
+        ]
         command += [f"pnnxbin={os.devnull}", f"pnnxonnx={os.devnull}"]
         converter = subprocess.Popen(
             command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL

@@ -101,8 +101,8 @@ void bind_model(nb::module_& m) {
             return without_gil([&] { return self.profile(given); });
           },
           "inputs"_a = nb::none(), "Runs the model, by default on zeros, and times each of its kernels.")
-      .def("__getstate__", &pickled)
-      .def("__setstate__", &unpickle)
+      .def("__getstate__", &pickled, nb::sig("def __getstate__(self) -> object"))
+      .def("__setstate__", &unpickle, nb::sig("def __setstate__(self, state: object, /) -> None"))
       .def("__repr__", [](const Model& self) {
         return nb::str("<Model from {} to {}>").format(by_name(self.inputs()), by_name(self.outputs()));
       });
@@ -114,6 +114,8 @@ void bind_model(nb::module_& m) {
         return without_gil([&] { return load(path, options); });
       },
       "path"_a, "device"_a = nb::none(), "precision"_a = nb::none(),
+      nb::sig("def load(path: str | os.PathLike[str], device: Device | str | None = None, "
+              "precision: numpy.typing.DTypeLike | None = None) -> Model"),
       R"(Reads an ONNX model of opset 7 or later, or raises ValueError with every node that it cannot run.
 
 With precision="float16", the weights and activations of matrix products and convolutions are stored in half

@@ -141,10 +141,16 @@ std::vector<std::filesystem::path> export_model(const Model& model, const std::f
 }  // namespace
 
 void bind_web(nb::module_& m) {
-  m.def("export_web", &export_model, "model"_a, "folder"_a, "example_inputs"_a = nb::none(), nb::kw_only(),
-        "name"_a = WebOptions().name, "ranges"_a = Ranges(), "backends"_a = WebOptions().backends,
-        "Writes a model as an ES module. Without examples its inputs have their declared shapes, and a batch "
-        "of 1.");
+  m.def(
+      "export_web", &export_model, "model"_a, "folder"_a, "example_inputs"_a = nb::none(), nb::kw_only(),
+      "name"_a = WebOptions().name, "ranges"_a = Ranges(), "backends"_a = WebOptions().backends,
+      nb::sig("def export_web(model: Model, folder: str | os.PathLike[str], "
+              "example_inputs: collections.abc.Sequence[numpy.typing.ArrayLike] | "
+              "collections.abc.Mapping[str, numpy.typing.ArrayLike] | None = None, *, name: str = 'program', "
+              "ranges: collections.abc.Mapping[typing.Any, tuple[int | None, int | None]] = {}, "
+              "backends: collections.abc.Sequence[str] = ['webgpu', 'webgl2']) -> list[pathlib.Path]"),
+      "Writes a model as an ES module. Without examples its inputs have their declared shapes, and a batch "
+      "of 1.");
   m.def("export_web", &export_function, "function"_a, "folder"_a, "example_inputs"_a, nb::kw_only(),
         "name"_a = WebOptions().name, "outputs"_a = Names(), "ranges"_a = Ranges(),
         "backends"_a = WebOptions().backends, "device"_a = nb::none(),

@@ -261,7 +261,7 @@ class Parser {
 
   std::span<const std::byte> external(std::string_view label, Entries entries, i64 needed) {
     const auto count = [&](std::string_view key, i64 value) {
-      const std::string_view digits = entries[key];
+      const std::string digits(entries[key]);
       const char* end = digits.data() + digits.size();
       const auto [stop, error] = std::from_chars(digits.data(), end, value);
       if (!digits.empty() && (error != std::errc() || stop != end || value < 0))

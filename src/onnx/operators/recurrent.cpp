@@ -8,7 +8,7 @@ namespace {
 
 using enum Precision;
 
-constexpr i64 most_steps = 10'000;
+constexpr i64 longest_sequence = 10'000;
 
 /// One direction of a layer.
 struct Cell {
@@ -71,8 +71,8 @@ Results layer(Call& c, Step step, i64 gates, int states, const std::vector<std::
   const i64 hidden = c.shape(2, 3, 3)[2];
   const std::string_view way = c.text("direction", "forward");
   const int directions = way == "bidirectional" ? 2 : 1;
-  if (steps < 1 || steps > most_steps)
-    fail<ValueError>("its {} steps are not from 1 to {}", steps, most_steps);
+  if (steps < 1 || steps > longest_sequence)
+    fail<ValueError>("its {} steps are not from 1 to {}", steps, longest_sequence);
   if (c.shape(1) != Shape{directions, gates * hidden, x.shape()[2]} ||
       c.shape(2) != Shape{directions, gates * hidden, hidden})
     fail<ValueError>("weights {} and {} do not suit it", format_list(c.shape(1)), format_list(c.shape(2)));

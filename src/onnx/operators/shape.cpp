@@ -10,6 +10,9 @@ namespace {
 
 using enum Precision;
 
+// Keeps sums of extents within 64 bits.
+constexpr i64 most_padding = i64{1} << 48;
+
 /// The first input. What the host holds stays there, at any size.
 Results in_shape(Call& c, Shape shape) {
   if (!c.value(0).array) return reshape(c[0], shape);
@@ -181,18 +184,24 @@ Results padded(Call& c) {
   const bool has_fill = c.has(2) && element_count(c.shape(2)) > 0;
   const Scalar fill = has_fill ? c.host(2).at(0) : Scalar(c.real("value", 0));
   Tensor x = c[0];
-  std::vector<PadWidth> widths(c.rank());
   for (int i = 0; i < length(axes); ++i) {
     const i64 before = pads[i];
     const i64 after = pads[i + axes.size()];
     const i64 extent = c.shape()[axes[i]];
-    if (before < -extent || after < -extent)
-      fail<ValueError>("pads {} crop more than shape {}", format_list(pads), format_list(c.shape()));
-    if (before < 0 || after < 0)
-      x = slice_axis(x, axes[i], {-std::min<i64>(before, 0), extent + std::min<i64>(after, 0)});
-    widths[axes[i]] = {std::max<i64>(before, 0), std::max<i64>(after, 0)};
+    if (std::min(before, after) < -most_padding || std::max(before, after) > most_padding ||
+        extent + before + after < 0)
+      fail<ValueError>("pads {} do not suit shape {}", format_list(pads), format_list(c.shape()));
+    // Cropping comes first, so the edges are those of what is left.
+    const i64 start = std::clamp<i64>(-before, 0, extent);
+    const i64 kept = std::max<i64>(extent + std::min<i64>(after, 0) - start, 0);
+    const i64 added = extent + before + after - kept;
+    std::vector<PadWidth> widths(c.rank());
+    widths[axes[i]].before = std::clamp<i64>(before, 0, added);
+    widths[axes[i]].after = added - widths[axes[i]].before;
+    if (kept < extent) x = slice_axis(x, axes[i], {start, start + kept});
+    if (added > 0) x = pad(x, widths, edge, fill);
   }
-  return pad(x, widths, edge, fill);
+  return x;
 }
 
 Results centred(Call& c) {
