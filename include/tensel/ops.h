@@ -58,6 +58,8 @@ Tensor permute_dims(const Tensor& x, const std::vector<int>& axes);
 /// One extent may be -1, for what is left. Where NumPy would copy, as in flattening a transposed matrix, the
 /// result shares no assignments with x.
 Tensor reshape(const Tensor& x, const Shape& shape);
+/// The elements as a vector. As in NumPy, it is a view only where they lie in order with no gaps.
+Tensor ravel(const Tensor& x);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 /// Without axes, drops every axis of extent 1.
 Tensor squeeze(const Tensor& x, const std::optional<std::vector<int>>& axes = {});

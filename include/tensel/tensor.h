@@ -33,6 +33,12 @@ class Tensor {
   [[nodiscard]] const Layout& layout() const;
   [[nodiscard]] Device device() const;
 
+  /// Whether NumPy would have a scalar here: it is the 0-d result of an operation, and neither a view nor
+  /// made from host data. Python's in-place operators leave a scalar as it is, and give a new tensor.
+  [[nodiscard]] bool is_scalar() const;
+  /// The present value as a new tensor that is no scalar.
+  [[nodiscard]] Tensor snapshot() const;
+
   /// Evaluates, and copies the elements in row-major order. `bytes` must have exactly their size.
   void read(std::span<std::byte> bytes) const;
   /// The same, as a vector. `T` must be the element type.

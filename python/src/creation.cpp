@@ -26,12 +26,12 @@ Tensor as_tensor(const ArrayLike& data, const std::optional<DTypeLike>& dtype, c
     return nb::cast<Tensor>(data);
   }
   const Tensor given = tensor_from(data, device_from(device), type);
-  Tensor tensor = moved(astype(given, type.value_or(given.dtype())), device);
-  if (!layout) return tensor;
+  const Tensor tensor = moved(astype(given, type.value_or(given.dtype())), device);
+  if (!layout) return tensor.snapshot();
   // Now, or whatever reads it would fuse the packing and never see the layout.
-  Tensor placed = to_layout(tensor, *layout);
+  const Tensor placed = to_layout(tensor, *layout);
   if (!nb::isinstance<Tensor>(data)) without_gil([&] { eval(placed); });
-  return placed;
+  return placed.snapshot();
 }
 
 Tensor stored(nb::handle data, const ShapeLike& shape, const DTypeLike& dtype, const Layout& layout,
@@ -47,7 +47,7 @@ Tensor filled(const ShapeLike& shape, const ArrayLike& value, const std::optiona
   if (const std::optional<Scalar> number = number_from(value)) {
     return full(shape_from(shape), *number, optional_dtype_from(dtype), device_from(device));
   }
-  return Tensor(broadcast_to(as_tensor(value, dtype, device, {}), shape_from(shape)).node());
+  return broadcast_to(as_tensor(value, dtype, device, {}), shape_from(shape)).snapshot();
 }
 
 Tensor filled_like(const ArrayLike& model, const ArrayLike& value, const std::optional<DTypeLike>& dtype,
@@ -162,7 +162,7 @@ dtype('float32'))");
 >>> list(ts.to_layout(ts.asarray([[1, 2, 3]], ts.uint8), ts.Layout.texel2x2()).storage_bytes())
 [1, 2, 0, 0, 3, 0, 0, 0])");
   m.def(
-      "copy", [](const ArrayLike& x) { return copy(tensor_from(x)); }, "x"_a,
+      "copy", [](const ArrayLike& x) { return copy(tensor_from(x)).snapshot(); }, "x"_a,
       R"(The same elements in the same layout, in a buffer of their own once evaluated.
 
 >>> ts.copy(ts.asarray([1, 2])).tolist()

@@ -58,9 +58,9 @@ Result apply_operator(std::string_view name, std::initializer_list<nb::handle> o
   return nb::cast(TracedNumber(elementwise(name, operands)));
 }
 
-/// A traced number is as immutable as the Python number that it stands for.
+/// A traced number is as immutable as the Python number that it stands for, and a scalar as NumPy's.
 Result in_place(std::string_view name, nb::handle target, const Result& result) {
-  if (nb::isinstance<TracedNumber>(target)) return result;
+  if (nb::isinstance<TracedNumber>(target) || nb::cast<const Tensor&>(target).is_scalar()) return result;
   update(name, nb::cast<const Tensor&>(target), nb::cast<const Tensor&>(result));
   return nb::borrow(target);
 }

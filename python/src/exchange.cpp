@@ -99,7 +99,9 @@ void restore(Tensor& self, const nb::tuple& given) {
 }  // namespace
 
 void bind_exchange(nb::module_& m) {
-  const auto snapshot = [](const Tensor& self) { return Tensor(self.node()); };
+  const auto snapshot = [](const Tensor& self) {
+    return self.is_scalar() ? Tensor(self.node()) : self.snapshot();
+  };
   tensor_class()
       .def("__array__", &as_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__array_function__", &on_host,

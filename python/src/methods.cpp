@@ -48,8 +48,8 @@ void bind_methods(nb::module_& m) {
   forward_spread(m, "transpose", "permute_dims");
   tensor_class()
       .def(
-          "ravel", [](const Tensor& self) { return reshape(self, {self.size()}); },
-          "The elements as a vector. It is a view wherever `reshape` is.")
+          "ravel", [](const Tensor& self) { return ravel(self); },
+          "The elements as a vector. It is a view where they lie in order with no gaps.")
       .def(
           "flatten", [](const Tensor& self) { return reshape(Tensor(self.node()), {self.size()}); },
           "The elements as a new vector.")

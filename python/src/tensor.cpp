@@ -19,6 +19,11 @@ nb::bool_ holds_value(nb::handle_t<Tensor> self, const ArrayLike& value) {
   return nb::bool_(item(any(elementwise("equal", operands_from(std::array<nb::handle, 2>{self, value})))));
 }
 
+/// A scalar is a key by its value, so that `set(x)` and counting in a dict work.
+Py_hash_t hash_of(nb::pointer_and_handle<Tensor> self) {
+  return self.p->is_scalar() ? nb::hash(item(*self.p)) : PyBaseObject_Type.tp_hash(self.h.ptr());
+}
+
 nb::bytes storage_bytes(const Tensor& tensor) {
   without_gil([&] { eval(tensor); });
   nb::bytes bytes(nullptr, tensor.storage_size());
@@ -81,6 +86,7 @@ array([[20, 10],
           },
           "ndigits"_a = nb::none(), nb::sig("def __round__(self, ndigits: int | None = None) -> typing.Any"))
       .def("__index__", &as_index, nb::sig("def __index__(self) -> int"))
+      .def("__hash__", &hash_of)
       .def("__len__", &first_extent)
       .def("__iter__", &rows)
       .def("__contains__", &holds_value);

@@ -56,13 +56,19 @@ def _with_rank(x: ArrayLike, rank: int) -> ArrayLike:
     return _with_rank([x], rank) if missing > 0 else x  # type: ignore[arg-type]
 
 
-def array(data: ArrayLike, dtype: DTypeLike | None = None, *, device: Device | str | None = None) -> Tensor:
-    """The same as `asarray`, whose result never shares assignments with its argument.
+def array(
+    data: ArrayLike,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    device: Device | str | None = None,
+) -> Tensor:
+    """The same as `asarray`: a snapshot, unless `copy` is False.
 
-    >>> ts.array([[1, 2]]).shape
+    >>> ts.array([[1, 2]], copy=True).shape
     (1, 2)
     """
-    return _core.asarray(data, dtype, device)
+    return _core.asarray(data, dtype, device, copy=copy)
 
 
 def shape(x: ArrayLike) -> tuple[int, ...]:

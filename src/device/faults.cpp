@@ -39,11 +39,10 @@ void resolve(Backend& backend, std::vector<std::shared_ptr<Fault>>& faults) {
 }  // namespace
 
 void pass_on_faults(Backend& backend, const plan::Program& program, std::span<const BufferPtr> buffers) {
-  const auto spoil = [&](const std::shared_ptr<Fault>& fault, u64 reach) {
+  const auto spoil = [&](const std::shared_ptr<Fault>& fault, const plan::OutputSet& reach) {
     for (int i = 0; i < length(program.outputs); ++i) {
       // An output that is an input's own buffer has its faults already.
-      if ((reach & plan::Program::output_bit(i)) == 0 || program.outputs[i] < length(program.inputs))
-        continue;
+      if (!reach.contains(i) || program.outputs[i] < length(program.inputs)) continue;
       std::vector<std::shared_ptr<Fault>>& faults = buffers[program.outputs[i]]->faults;
       find_or_add(faults, fault);
       if (length(faults) > most_waiting_faults) resolve(backend, faults);

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/fail.h"
+#include "device/faults.h"
 #include "kernel/glslang.h"
 #include "kernel/module_resources.h"
 #include "tensor/assignment.h"
@@ -46,6 +47,7 @@ std::vector<device::Resource> with_buffers(device::Context& context, std::vector
     if (tensor != nullptr && !resource.written) {
       const graph::NodePtr node = tensor->node();
       evaluate(std::span(&node, 1));
+      device::raise_faults(context.backend(), *node->buffer);
       resource.buffer = node->buffer;
     } else if (tensor != nullptr && owner_of(tensor->cell()) != tensor->cell()) {
       views.emplace_back(*tensor, Tensor(tensor->node()));

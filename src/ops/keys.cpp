@@ -160,6 +160,30 @@ Tensor basic_view(const Tensor& x, const std::vector<Key>& keys) {
   return slice(x, subscripts);
 }
 
+bool is_position(const Key& key) {
+  const auto* tensor = std::get_if<Tensor>(&key);
+  return tensor != nullptr && tensor->is_scalar() && is_integer(tensor->dtype());
+}
+
+/// To NumPy a scalar is an integer, so `x[x.argmax()]` is a view, which can be assigned to. That takes the
+/// scalar's value. Keys that give no view, and those in a trace, stay on the device.
+std::vector<Key> with_scalars_read(const Tensor& x, std::vector<Key> keys) {
+  const auto is_array = [](const Key& key) {
+    return std::holds_alternative<Tensor>(key) && !is_position(key);
+  };
+  const auto drops_axis = [](const Key& key) { return std::holds_alternative<i64>(key) || is_position(key); };
+  if (Captures::current_trace() != 0 || std::ranges::any_of(keys, is_array) ||
+      (length(keys) == x.ndim() && std::ranges::all_of(keys, drops_axis))) {
+    return keys;
+  }
+  for (Key& key : keys) {
+    if (!is_position(key)) continue;
+    const Scalar position = std::get<Tensor>(key).item();
+    key = holds(DType::int64, position) ? static_cast<i64>(to_bits(position, DType::int64)) : INT64_MAX;
+  }
+  return keys;
+}
+
 }  // namespace
 
 Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
@@ -182,7 +206,10 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
 }
 
 Tensor subscript(const Tensor& x, const std::vector<Key>& keys) {
-  if (has_tensor(keys)) return Selection(x, keys).read();
+  if (has_tensor(keys)) {
+    const std::vector<Key> known = with_scalars_read(x, keys);
+    return has_tensor(known) ? Selection(x, known).read() : basic_view(x, known);
+  }
   const Tensor view = basic_view(x, keys);
   // To NumPy this is a scalar, so `a, b = x[0], x[1]` keeps the values whatever happens to x.
   return view.ndim() == 0 && length(keys) == x.ndim() &&
@@ -192,10 +219,11 @@ Tensor subscript(const Tensor& x, const std::vector<Key>& keys) {
 }
 
 void assign(const Tensor& target, const std::vector<Key>& keys, const Operand& value) {
-  if (has_tensor(keys)) {
-    Selection(target, keys).write(value_for(target, value));
+  const std::vector<Key> known = with_scalars_read(target, keys);
+  if (has_tensor(known)) {
+    Selection(target, known).write(value_for(target, value));
   } else {
-    assign(basic_view(target, keys), value);
+    assign(basic_view(target, known), value);
   }
 }
 

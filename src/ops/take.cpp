@@ -34,8 +34,7 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   }
   const Shape shape =
       broadcast_shapes("take_along_axis", replace_axes(x.shape(), axis, 1, {1}), indices.shape());
-  return gather(broadcast_to(x, replace_axes(shape, axis, 1, {x.shape()[axis]})),
-                broadcast_to(resolve_indices("take_along_axis", indices, x.shape()[axis]), shape), axis);
+  return gather(x, broadcast_to(resolve_indices("take_along_axis", indices, x.shape()[axis]), shape), axis);
 }
 
 }  // namespace tensel

@@ -73,6 +73,12 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   return view_of("reshape", shares ? x : detached(x), resolved, std::nullopt);
 }
 
+Tensor ravel(const Tensor& x) {
+  const Tensor flat = reshape(x, {x.size()});
+  const Shape& strides = flat.cell()->strides;
+  return flat.size() <= 1 || strides.empty() || strides.front() == 1 ? flat : detached(flat);
+}
+
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   check_shape("broadcast_to", shape);

@@ -34,10 +34,10 @@ bool changes_nothing(const graph::Snapshot& snapshot, const Group& group, const 
 
 /// Lists the checks, and the outputs that a failed one spoils, here or in the program that made an input.
 void add_checks(Program& program, const graph::Snapshot& snapshot, const std::vector<int>& buffer_of) {
-  std::vector<u64> reach(snapshot.entries.size());
-  for (int i = 0; i < length(snapshot.roots); ++i) reach[snapshot.roots[i]] |= Program::output_bit(i);
+  std::vector<OutputSet> reach(snapshot.entries.size());
+  for (int i = 0; i < length(snapshot.roots); ++i) reach[snapshot.roots[i]].add(i);
   for (int i = length(reach) - 1; i >= 0; --i) {
-    for (const int input : snapshot.entries[i].inputs) reach[input] |= reach[i];
+    for (const int input : snapshot.entries[i].inputs) reach[input].add(reach[i]);
   }
   for (int i = 0; i < length(reach); ++i) {
     const graph::Snapshot::Entry& entry = snapshot.entries[i];

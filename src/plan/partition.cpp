@@ -27,6 +27,7 @@ class Partitioner {
     if (!target_.gathers()) lodgings_ = lodge_parts(snapshot_, cuts_);
     cuts_.settle();
     const Users first_users(snapshot_, cuts_);
+    evict_parts_of_cut_wholes(lodgings_, first_users);
     const Users users(snapshot_, cuts_, [&](int i, int user) {
       if (cuts_.buffered[i] && !is_input(entries_[i].recipe)) place(i, user, siblings_of(i, first_users));
     });

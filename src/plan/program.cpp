@@ -131,6 +131,20 @@ std::vector<SchedulePtr> schedules_for(const std::vector<const schedule::Problem
 
 }  // namespace
 
+void OutputSet::add(int output) {
+  words_.resize(std::max(length(words_), output / 64 + 1));
+  words_[output / 64] |= u64{1} << output % 64;
+}
+
+void OutputSet::add(const OutputSet& other) {
+  words_.resize(std::max(words_.size(), other.words_.size()));
+  for (int i = 0; i < length(other.words_); ++i) words_[i] |= other.words_[i];
+}
+
+bool OutputSet::contains(int output) const {
+  return output / 64 < length(words_) && (words_[output / 64] >> output % 64 & 1) != 0;
+}
+
 Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
   auto [program, tasks] = draft(snapshot, options, target_);
   std::vector<const schedule::Problem*> problems;

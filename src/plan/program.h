@@ -26,13 +26,24 @@ struct Launch {
   int root = 0;
 };
 
+/// Some of a program's outputs, as bits.
+class OutputSet {
+ public:
+  void add(int output);
+  void add(const OutputSet& other);
+  [[nodiscard]] bool contains(int output) const;
+
+ private:
+  std::vector<u64> words_;
+};
+
 /// A buffer whose first eight bytes are not zero if an index was out of range.
 struct Check {
   int buffer = 0;
   /// With `{}` where the index goes.
   std::string message;
   /// As in `Program::reach`.
-  u64 reach = 0;
+  OutputSet reach;
 };
 
 struct Program {
@@ -46,10 +57,8 @@ struct Program {
   /// Buffers that are not all zeros if the driver ended a loop early, which makes the outputs wrong.
   std::vector<int> alarms;
   std::vector<Check> checks;
-  /// For each input, the outputs that depend on it, as `output_bit`s.
-  std::vector<u64> reach;
-
-  static u64 output_bit(int output) { return u64{1} << std::min(output, 63); }
+  /// For each input, the outputs that depend on it.
+  std::vector<OutputSet> reach;
 };
 
 /// The bytes to allocate for a tensor, with the slack that vector loads need. Throws MemoryError past the

@@ -2,6 +2,7 @@
 #include "plan/users.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/containers.h"
 
@@ -122,6 +123,14 @@ std::map<int, Lodging> lodge_parts(const graph::Snapshot& snapshot, Cuts& cuts) 
     }
   }
   return lodgings;
+}
+
+void evict_parts_of_cut_wholes(std::map<int, Lodging>& lodgings, const Users& users) {
+  std::set<int> cut;
+  for (const auto& [part, lodging] : lodgings) {
+    if (users[part] != lodging.whole) cut.insert(lodging.whole);
+  }
+  std::erase_if(lodgings, [&](const auto& entry) { return cut.contains(entry.second.whole); });
 }
 
 }  // namespace tensel::plan

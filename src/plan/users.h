@@ -32,4 +32,7 @@ void keep_shared_epilogues(const graph::Snapshot& snapshot, Cuts& cuts);
 /// stored in its place in the whole, which needs no kernel of its own.
 std::map<int, Lodging> lodge_parts(const graph::Snapshot& snapshot, Cuts& cuts);
 
+/// After a cut within a concatenation, a kernel reads some of its parts, so they need buffers of their own.
+void evict_parts_of_cut_wholes(std::map<int, Lodging>& lodgings, const Users& users);
+
 }  // namespace tensel::plan

@@ -52,12 +52,13 @@ struct Cell::Step {
   }
 };
 
-Cell::Cell(graph::NodePtr node)
+Cell::Cell(graph::NodePtr node, bool is_result)
     : device(node->device),
       dtype(node->dtype),
       shape(node->shape),
       layout(node->layout),
       trace(Captures::current_trace()),
+      is_scalar(is_result && shape.empty()),
       value_{std::move(node)} {}
 
 Cell::Cell(const std::shared_ptr<Cell>& source, index::View view)

@@ -16,7 +16,7 @@ class Cell {
     u64 version = 0;
   };
 
-  explicit Cell(graph::NodePtr node);
+  Cell(graph::NodePtr node, bool is_result);
   /// A view, which follows the assignments to `source`.
   Cell(const std::shared_ptr<Cell>& source, index::View view);
 
@@ -30,6 +30,8 @@ class Cell {
   const Shape strides;
   /// False for a broadcast, and for any view of one.
   const bool is_writable = true;
+  /// As in `Tensor::is_scalar`.
+  const bool is_scalar = false;
 
   Value value();
   /// For a view, the cell that it follows. Otherwise null.

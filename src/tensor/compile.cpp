@@ -162,6 +162,7 @@ struct CompiledFunction::State {
       signature << std::bit_cast<std::uintptr_t>(node->device) << node->dtype << node->shape << node->layout
                 << is_host_scalar(*node);
     }
+    for (const Tensor& argument : arguments) signature << argument.is_scalar();
     // No lock is held while the function runs: it may need an interpreter's, which another caller may hold.
     std::unique_lock lock(mutex);
     const std::shared_ptr<Traced>* known = traces.find(signature.digest());
@@ -198,6 +199,7 @@ struct CompiledFunction::State {
       placeholders.push_back(make_tensor(argument.device(), argument.dtype(), argument.shape(),
                                          graph::Argument{i, is_host_scalar(*values[i])}, {},
                                          argument.layout()));
+      if (argument.is_scalar()) placeholders.back() = Tensor(placeholders.back().node());
     }
     Tensors results = function(placeholders);
     Nodes roots = nodes_of(std::exchange(results, {}));

@@ -21,8 +21,10 @@ graph::NodePtr make_node(const Device& device, DType dtype, Shape shape, graph::
 
 Tensor make_tensor(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
                    std::vector<graph::NodePtr> inputs, Layout layout) {
-  return Tensor(
-      make_node(device, dtype, std::move(shape), std::move(recipe), std::move(inputs), std::move(layout)));
+  const bool is_result = !inputs.empty();
+  return Tensor(std::make_shared<Cell>(
+      make_node(device, dtype, std::move(shape), std::move(recipe), std::move(inputs), std::move(layout)),
+      is_result));
 }
 
 graph::NodePtr stored_like(const graph::Node& like, device::BufferPtr buffer) {

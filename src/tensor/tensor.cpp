@@ -42,7 +42,7 @@ void check_size(std::string_view operation, std::size_t given, i64 needed) {
 
 }  // namespace
 
-Tensor::Tensor(graph::NodePtr node) : cell_(std::make_shared<Cell>(std::move(node))) {}
+Tensor::Tensor(graph::NodePtr node) : cell_(std::make_shared<Cell>(std::move(node), true)) {}
 
 graph::NodePtr Tensor::node() const { return Captures::node_of(cell_); }
 const Shape& Tensor::shape() const { return cell_->shape; }
@@ -50,6 +50,8 @@ std::int64_t Tensor::size() const { return element_count(shape()); }
 DType Tensor::dtype() const { return cell_->dtype; }
 const Layout& Tensor::layout() const { return cell_->layout; }
 Device Tensor::device() const { return Device(*cell_->device); }
+bool Tensor::is_scalar() const { return cell_->is_scalar; }
+Tensor Tensor::snapshot() const { return Tensor(std::make_shared<Cell>(node(), false)); }
 std::int64_t Tensor::storage_size() const { return storage_size_of(layout(), shape(), dtype()); }
 
 std::int64_t Tensor::checked_size(DType wanted) const {

@@ -156,3 +156,13 @@ def test_a_long_chain_of_views_follows_and_is_freed(add_ten, x):
     assert (view + 1).shape == (2,)
     del view
     assert x.tolist() == [11, 12]
+
+
+def test_a_module_does_not_hide_an_index_error(x):
+    module = ts.SpirvModule.from_glsl("""#version 450
+    layout(binding = 0) readonly buffer In { float given[]; };
+    layout(binding = 1) buffer Out { float made[]; };
+    void main() { made[gl_WorkGroupID.x] = given[gl_WorkGroupID.x]; }""")
+    with pytest.raises(IndexError, match="index 7"):
+        module.dispatch(2, {"In": x[[0, 7]], "Out": x})
+    assert x.tolist() == [1, 2]

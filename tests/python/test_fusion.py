@@ -142,3 +142,14 @@ def test_a_residual_stream_does_not_break_its_layer_norms_up():
         x = x + ts.layer_norm(x) @ w
     kernels = ts.explain(x).kernels
     assert [kernel.name for kernel in kernels if "sum" in kernel.operations] == ["reduce"] * 40
+
+
+def test_products_can_cover_a_tensor_of_any_complexity():
+    a = iota(16, 16, dtype=np.float32)
+    x, eye = ts.asarray(a), ts.asarray(np.eye(16, dtype=np.float32))
+    for steps in range(90, 97):
+        y = x
+        for _ in range(steps):
+            y = -y
+        y[:8], y[8:] = x[8:] @ eye, x[:8] @ eye
+        assert_same(y, np.roll(a, 8, axis=0))

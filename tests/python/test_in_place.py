@@ -250,3 +250,52 @@ def test_an_export_refuses_to_drop_an_assignment_to_a_captured_tensor(tmp_path):
     with pytest.raises(ValueError, match="keeps no state"):
         ts.export_web(lambda x: operator.iadd(total, x), tmp_path, example_inputs=[ts.ones(2)])
     assert total.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "scalar", [lambda x: x[1], lambda x: x.sum(), lambda x: x @ x, lambda x: x.dot(x), lambda x: -x[1]]
+)
+def test_what_numpy_holds_as_a_scalar_is_not_changed_in_place(scalar):
+    def program(x):
+        total, history = scalar(x), []
+        for value in x:
+            total += value
+            history.append(total)
+        total /= 2
+        total += x
+        return [t.tolist() for t in [*history, total]]
+
+    assert program(ts.asarray([1, 2, 3])) == program(np.array([1, 2, 3]))
+
+
+@both_modes
+def test_a_scalar_argument_is_not_changed_but_a_0d_array_is(mode):
+    def count(n):
+        n += 1
+        return n * 1
+
+    function = ts.compile(count) if mode == "compiled" else count
+    scalar = ts.asarray([1, 2]).sum()
+    array = ts.asarray(scalar)
+    ts.eval(scalar)
+    assert [function(n).item() for n in (array, scalar, array, scalar)] == [4, 4, 5, 4]
+
+
+def test_a_scalar_is_an_integer_as_a_key():
+    def program(x):
+        i = x[:, 0].argmax()
+        x[i][0] = 9
+        row = x[i, 1:]
+        row += 1
+        x[i - 1] += 5
+        return x.tolist(), len(set(x[:, 0] // 100)), {1: "found"}[i]
+
+    a = iota(2, 3, dtype=np.int32)
+    assert program(ts.asarray(a)) == program(a)
+
+
+def test_ravel_is_a_view_exactly_where_numpys_is():
+    a = iota(4, 3)
+    x = ts.asarray(a)
+    for key in np.s_[:, 1:, 1, ::2, ::-1, (..., 0), (..., slice(1)), (1, slice(None, None, -1))]:
+        assert ts.may_share_memory(x, x[key].ravel()) == np.shares_memory(a, a[key].ravel())

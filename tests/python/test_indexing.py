@@ -111,3 +111,17 @@ def test_an_assignment_that_fails_changes_nothing():
 def test_a_bad_key_names_the_cause(key, message):
     with pytest.raises(IndexError, match=message):
         ts.asarray(A)[key]
+
+
+def test_an_index_error_spoils_only_its_own_result_among_many():
+    x = ts.asarray([1, 2])
+    results = [x + 1 for _ in range(70)] + [x[[5]]]
+    ts.eval(*results)
+    assert [y.tolist() for y in results[:-1]] == [[2, 3]] * 70
+    with pytest.raises(IndexError, match="index 5"):
+        results[-1].tolist()
+
+
+def test_take_along_axis_does_not_store_a_broadcast_source():
+    row, picks = np.arange(100_000)[None], np.arange(50_000)[:, None] * 2
+    assert_same(ts.take_along_axis(row, picks, axis=1), picks)
