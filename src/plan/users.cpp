@@ -60,7 +60,8 @@ std::map<int, Lodging> parts_of(const graph::Snapshot& snapshot, const Cuts& cut
     Shape expected = rest;
     expected[axis] -= (*corner)[axis];
     rest[axis] = (*corner)[axis];
-    if (overlay->view.shape != expected ||
+    const bool is_aligned = std::ranges::count(*corner, 0) >= length(*corner) - 1;
+    if (!is_aligned || overlay->view.shape != expected ||
         !parts.emplace(snapshot.entries[node].inputs[1], Lodging{whole, *corner}).second)
       return {};
   }

@@ -153,3 +153,14 @@ def test_products_can_cover_a_tensor_of_any_complexity():
             y = -y
         y[:8], y[8:] = x[8:] @ eye, x[:8] @ eye
         assert_same(y, np.roll(a, 8, axis=0))
+
+
+def test_products_that_leave_a_gap_keep_what_was_there():
+    def program(y, x, eye):
+        y[:5, :6] = x[:5] @ eye[:, :6]
+        y[2:7, 6:] = x[:5] @ eye[:, :4]
+        y[5:] = x[5:] @ eye
+        return y
+
+    arrays = np.full((10, 10), -1, np.float32), iota(10, 10, dtype=np.float32), np.eye(10, dtype=np.float32)
+    assert_same(program(*map(ts.asarray, arrays)), program(*arrays))
