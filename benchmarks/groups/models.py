@@ -135,7 +135,12 @@ def first_result(made: Networks, is_warm: bool, row: Row) -> None:
             variables = ("TENSEL_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH", "MESA_SHADER_CACHE_DIR")
             for _ in range(2 if is_warm else 1):
                 worker = Worker(
-                    who, "float16", made.folder("ResNet-50"), 0, **dict.fromkeys(variables, cache)
+                    who,
+                    "float16",
+                    made.folder("ResNet-50"),
+                    0,
+                    __GL_SHADER_DISK_CACHE="1",
+                    **dict.fromkeys(variables, cache),
                 )
                 row.ms[who] = worker.read("first_ms")
                 worker.process.communicate()

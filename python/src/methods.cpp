@@ -13,7 +13,10 @@ void forward(nb::module_& m, const std::string& name, const std::string& result 
   tensor_class().def(
       name.c_str(),
       [function](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-        return function(self, *args, **kwargs);
+        // Unpacking with * and ** would copy both.
+        PyObject* result = PyObject_Call(function.ptr(), (nb::make_tuple(self) + args).ptr(), kwargs.ptr());
+        if (result == nullptr) throw nb::python_error();
+        return nb::steal(result);
       },
       nb::sig(signature.c_str()), ("The same as `" + name + "(self, ...)`.").c_str());
 }

@@ -72,8 +72,10 @@ class Rows {
 
   /// A tensor of its own, which is no view.
   [[nodiscard]] Tensor finish(const Tensor& folded, DType dtype, const ReduceOptions& options) const {
-    const Tensor result = astype(folded, dtype);
-    return options.keepdims ? result : Tensor(reshape(result, squeezed_).node());
+    graph::NodePtr node = (folded.dtype() == dtype ? folded : astype(folded, dtype)).node();
+    if (options.keepdims || axes_.empty()) return Tensor(std::move(node));
+    return make_tensor(folded.device(), dtype, squeezed_, graph::Reindex{{kept_, squeezed_, {}}},
+                       {std::move(node)});
   }
 
  private:
@@ -99,7 +101,9 @@ Tensor accumulate(std::string_view operation, Combine combine, const Tensor& x, 
   const bool is_short = combine == Combine::sum && !is_float(x.dtype()) && is_integer(dtype) &&
                         size_of(dtype) == 8 && bits_of(x.dtype()) < 32 &&
                         rows.length() < (i64{1} << (31 - bits_of(x.dtype())));
-  return rows.finish(rows.fold(combine, widened(astype(x, is_short ? DType::int32 : dtype))), dtype, options);
+  const DType narrow = is_short ? DType::int32 : dtype;
+  return rows.finish(rows.fold(combine, widened(x.dtype() == narrow ? x : astype(x, narrow))), dtype,
+                     options);
 }
 
 Tensor extreme(std::string_view operation, Combine combine, const Tensor& x, const Axes& axes,
