@@ -127,7 +127,8 @@ backends.webgl2 = (shared) => {
     lost: () => lost ?? (gl.isContextLost() && "reset"),
     compile,
     finish,
-    submit: () => gl.flush(),
+    // A flush for each run would cost more than a small draw. Reading and waiting flush.
+    submit() {},
     allocate(size) {
       const texture = create();
       gl.texStorage2D(TEXTURE_2D, 1, RGBA32UI, ...areaOf(size / 16));
