@@ -57,7 +57,7 @@ using ShapeLike = std::variant<std::int64_t, Shape>;
 /// Stands for a Python number while a function is traced, so it takes its width from the tensors beside it.
 struct TracedNumber : Tensor {
   explicit TracedNumber(const Tensor& tensor, const std::optional<Scalar>& example = {})
-      : Tensor(tensor), example(example) {}
+      : Tensor(tensor.node()), example(example) {}
   /// As in Operand.
   std::optional<Scalar> example;
 };

@@ -165,12 +165,26 @@ bool is_position(const Key& key) {
   return tensor != nullptr && tensor->is_scalar() && is_integer(tensor->dtype());
 }
 
+bool is_array(const Key& key) { return std::holds_alternative<Tensor>(key) && !is_position(key); }
+
+/// A trace cannot make a view at a position that it does not know, but it can pass assignments on.
+Tensor writing_back(const Tensor& copy, const Tensor& x, const std::vector<Key>& keys) {
+  const auto present = [x] { return Captures::node_of(owner_of(x.cell())); };
+  Tensor part(copy.node());
+  part.cell()->write_back = [x, keys, present, seen = present()](const graph::NodePtr& value) mutable {
+    if (present() != seen) {
+      throw ValueError(
+          "assign: in a compiled function, x[i] cannot be assigned to once x has changed; index x again");
+    }
+    assign(x, keys, Tensor(value));
+    seen = present();
+  };
+  return part;
+}
+
 /// To NumPy a scalar is an integer, so `x[x.argmax()]` is a view, which can be assigned to. That takes the
 /// scalar's value. Keys that give no view, and those in a trace, stay on the device.
 std::vector<Key> with_scalars_read(const Tensor& x, std::vector<Key> keys) {
-  const auto is_array = [](const Key& key) {
-    return std::holds_alternative<Tensor>(key) && !is_position(key);
-  };
   const auto drops_axis = [](const Key& key) { return std::holds_alternative<i64>(key) || is_position(key); };
   if (Captures::current_trace() != 0 || std::ranges::any_of(keys, is_array) ||
       (length(keys) == x.ndim() && std::ranges::all_of(keys, drops_axis))) {
@@ -208,7 +222,11 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
 Tensor subscript(const Tensor& x, const std::vector<Key>& keys) {
   if (has_tensor(keys)) {
     const std::vector<Key> known = with_scalars_read(x, keys);
-    return has_tensor(known) ? Selection(x, known).read() : basic_view(x, known);
+    if (!has_tensor(known)) return basic_view(x, known);
+    const Tensor copy = Selection(x, known).read();
+    return Captures::current_trace() != 0 && copy.ndim() > 0 && std::ranges::none_of(keys, is_array)
+               ? writing_back(copy, x, keys)
+               : copy;
   }
   const Tensor view = basic_view(x, keys);
   // To NumPy this is a scalar, so `a, b = x[0], x[1]` keeps the values whatever happens to x.

@@ -55,6 +55,7 @@ void write(const Tensor& target, graph::NodePtr value) {
     value = make_node(target.device(), owner->dtype, owner->shape, graph::Convert{}, {std::move(value)},
                       owner->layout);
   }
+  if (owner->write_back) owner->write_back(value);
   Captures::assign(owner, std::move(value));
 }
 

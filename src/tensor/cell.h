@@ -1,6 +1,7 @@
 // The changeable place behind a tensor and its copies: the node that is its value now.
 #pragma once
 
+#include <functional>
 #include <mutex>
 
 #include "graph/node.h"
@@ -32,6 +33,8 @@ class Cell {
   const bool is_writable = true;
   /// As in `Tensor::is_scalar`.
   const bool is_scalar = false;
+  /// For a traced copy that stands for a view: passes each new value on to what it was taken from.
+  std::function<void(const graph::NodePtr&)> write_back;
 
   Value value();
   /// For a view, the cell that it follows. Otherwise null.

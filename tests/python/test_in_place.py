@@ -294,6 +294,27 @@ def test_a_scalar_is_an_integer_as_a_key():
     assert program(ts.asarray(a)) == program(a)
 
 
+def test_a_compiled_function_assigns_through_a_row_at_a_run_time_position():
+    def program(x, j):
+        x[x[:, 0].argmax()][0] = 9
+        row = x[j]
+        row += 1
+        row[2] = 7
+        x[j - 1] += 5
+        return x * 1
+
+    def stale(x, j):
+        row = x[j]
+        x += 1
+        row[0] = 1
+        return x
+
+    a = iota(3, 4)
+    assert_same(ts.compile(program)(ts.asarray(a), 1), program(a, 1))
+    with pytest.raises(ValueError, match="index x again"):
+        ts.compile(stale)(ts.asarray(a), 1)
+
+
 def test_ravel_is_a_view_exactly_where_numpys_is():
     a = iota(4, 3)
     x = ts.asarray(a)
