@@ -247,7 +247,12 @@ Value log10(Value x) {
   return within_log_domain(x, sum + (large - sum + head * of_e.head + small));
 }
 
-Value log1p(Value x) { return select(x == 0, x, log_one_plus(x)); }
+Value log1p(Value x) {
+  // Here most of the result would come from a division, which may be loose.
+  const Value tiny = magnitude(x) < 0x1p-20;
+  const Value series = fma(x * x, fma(x, x.like(1.0 / 3), x.like(-0.5)), x);
+  return select(x == 0, x, select(tiny, series, log_one_plus(x)));
+}
 
 Value logaddexp(Value a, Value b) {
   // Equal infinities have no difference.
