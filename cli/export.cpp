@@ -75,7 +75,9 @@ std::vector<fs::path> export_kernel(Options options) {
     for (auto i = tensors; i < std::ssize(inputs); ++i) call.uniforms[inputs[i].name] = {arguments[i]};
     return kernel.call({arguments.begin(), arguments.begin() + tensors}, call);
   };
-  return export_web(function, options.folder, inputs, options.web);
+  WebOptions web = options.web;
+  web.branches_on_sizes = false;
+  return export_web(function, options.folder, inputs, web);
 }
 
 std::vector<fs::path> export_model(Options options) {

@@ -29,6 +29,18 @@ struct WebInput {
   std::function<void(std::int64_t)> suppose;
 };
 
+/// A step in what a function did with the sizes that it read. `a` and `b` are earlier steps' positions.
+struct SizeStep {
+  /// `given` is a size or another number. `divide` rounds down. `less` and `equal` are decisions. `escape`
+  /// says that the `given` at `a` went where its uses cannot be seen.
+  enum class Kind : std::uint8_t { given, add, subtract, multiply, divide, remainder, less, equal, escape };
+  Kind kind = Kind::given;
+  int a = 0;
+  int b = 0;
+  /// Of a `given`, or whether a decision held.
+  std::int64_t value = 0;
+};
+
 struct WebOptions {
   /// Of the files.
   std::string name = "program";
@@ -39,6 +51,11 @@ struct WebOptions {
   /// Where the tensors that the function captures are. By default the default device, or "none" if there is
   /// no driver.
   OptionalDevice device;
+  /// Whether the function's own code may decide something by a dynamic size, unseen. If so it is traced at
+  /// every size, which takes narrow ranges. What Tensel's operations do with sizes does not count.
+  bool branches_on_sizes = true;
+  /// For bindings that can watch such code: the steps of the latest call.
+  std::function<std::vector<SizeStep>()> size_steps;
 };
 
 /// Writes NAME.js, NAME.d.ts and, if the function captures tensors, NAME.bin, and returns their paths. With

@@ -1,5 +1,5 @@
 // Users' own kernels in Python.
-#include "bindings.h"
+#include "sizes.h"
 
 namespace tensel::python {
 namespace {
@@ -20,7 +20,7 @@ KernelInput input_from(nb::handle object, const OptionalDevice& device) {
                     ", not a tensor or an array");
   }
   if (nb::isinstance<Tensor>(object)) return nb::cast<Tensor>(object);
-  const nb::object array = numpy().attr("asarray")(object);
+  const nb::object array = argument_array(object);
   if (nb::cast<std::int64_t>(array.attr("size")) > SmallInput::most_elements)
     return tensor_from(object, device);
   return SmallInput{nb::cast<Shape>(array.attr("shape")), natural_dtype(object, array), numbers_in(array)};
@@ -33,7 +33,7 @@ void add_components(std::vector<Operand>& components, nb::handle object, int dep
   } else if ((nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object)) && depth < max_rank) {
     for (const nb::handle item : object) add_components(components, item, depth + 1);
   } else {
-    const nb::object array = numpy().attr("asarray")(object);
+    const nb::object array = argument_array(object);
     dtype_from(array.attr("dtype"));
     for (const Scalar& number : numbers_in(array)) components.emplace_back(number);
   }

@@ -59,7 +59,7 @@ Tensor padded(const ArrayLike& data, const ArrayLike& pad_width, std::string_vie
 
 Tensor repeated(const ArrayLike& data, const ArrayLike& repeats, std::optional<int> axis) {
   const Tensor x = tensor_from(data);
-  if (PyLong_Check(repeats.ptr())) return repeat(x, nb::cast<std::int64_t>(nb::int_(repeats)), axis);
+  if (PyLong_Check(repeats.ptr())) return repeat(x, nb::cast<std::int64_t>(repeats), axis);
   const Tensor counts = tensor_from(repeats, x.device());
   return without_gil([&] { return repeat(x, counts, axis); });
 }

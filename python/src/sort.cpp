@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "bindings.h"
+#include "sizes.h"
 
 namespace tensel::python {
 namespace {
@@ -299,7 +299,7 @@ void bind_histograms(nb::module_& m) {
          bool density, const OptionalArray& weights) {
         const Tensor given = tensor_from(x);
         HistogramOptions options{{}, range, beside(given, weights), density};
-        if (!nb::try_cast(numpy().attr("asarray")(bins).attr("tolist")(), options.bins))
+        if (!nb::try_cast(argument_array(bins).attr("tolist")(), options.bins))
           throw TypeError("histogram: bins must be a whole number or a sequence of edges");
         const Histogram made = without_gil([&] { return histogram(given, options); });
         return std::pair(made.counts, made.edges);

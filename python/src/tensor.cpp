@@ -1,5 +1,5 @@
 // The Tensor class: its properties, and its data's way to the host.
-#include "bindings.h"
+#include "sizes.h"
 
 namespace tensel::python {
 namespace {
@@ -34,7 +34,8 @@ nb::bytes storage_bytes(const Tensor& tensor) {
 
 std::int64_t first_extent(const Tensor& tensor) {
   if (tensor.ndim() == 0) throw TypeError("a 0-d tensor has no length; use item()");
-  return tensor.shape().front();
+  // Python makes a plain integer of a length.
+  return nb::cast<std::int64_t>(shown_size(tensor.shape().front()).attr("__int__")());
 }
 
 nb::typed<nb::iterator, Tensor> rows(nb::pointer_and_handle<Tensor> self) {
@@ -43,7 +44,9 @@ nb::typed<nb::iterator, Tensor> rows(nb::pointer_and_handle<Tensor> self) {
 }
 
 nb::typed<nb::tuple, int, nb::ellipsis> shape_of(const Tensor& tensor) {
-  return nb::tuple(nb::cast(tensor.shape()));
+  nb::list extents;
+  for (const std::int64_t extent : tensor.shape()) extents.append(shown_size(extent));
+  return nb::tuple(extents);
 }
 
 }  // namespace
@@ -57,11 +60,12 @@ array([[20, 10],
        [40, 30]]))");
   tensor.def_prop_ro("shape", &shape_of)
       .def_prop_ro("ndim", &Tensor::ndim)
-      .def_prop_ro("size", &Tensor::size, "The number of elements.")
+      .def_prop_ro(
+          "size", [](const Tensor& self) { return shown_size(self.size()); }, "The number of elements.")
       .def_prop_ro("dtype", [](const Tensor& self) { return to_python(self.dtype()); })
       .def_prop_ro("itemsize", [](const Tensor& self) { return size_of(self.dtype()); })
       .def_prop_ro(
-          "nbytes", [](const Tensor& self) { return self.size() * size_of(self.dtype()); },
+          "nbytes", [](const Tensor& self) { return shown_size(self.size() * size_of(self.dtype())); },
           "The bytes of the elements, without a layout's padding.")
       .def_prop_ro("layout", [](const Tensor& self) { return self.layout(); })
       .def_prop_ro("device", &Tensor::device)

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "bindings.h"
+#include "sizes.h"
 
 namespace tensel::python {
 namespace {
@@ -28,6 +28,30 @@ Names parameter_names(nb::handle function, std::size_t count) {
   names.resize(count);
   return names;
 }
+
+/// While one exists, the sizes that its thread reads note what is done with them.
+class Watch {
+ public:
+  Watch() : log_(nb::module_::import_("tensel._sizes").attr("Log")()) { size_log = log_; }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() {
+    size_log = {};
+    PyObject_SetAttrString(log_.ptr(), "is_watching", Py_False);
+  }
+
+  [[nodiscard]] std::vector<SizeStep> finish() const {
+    std::vector<SizeStep> steps;
+    for (const nb::handle step : log_.attr("finish")()) {
+      steps.push_back({static_cast<SizeStep::Kind>(nb::cast<int>(step[0])), nb::cast<int>(step[1]),
+                       nb::cast<int>(step[2]), nb::cast<std::int64_t>(step[3])});
+    }
+    return steps;
+  }
+
+ private:
+  nb::object log_;
+};
 
 /// A Python function as the export calls it.
 class Exported {
@@ -55,7 +79,10 @@ class Exported {
     }
     const bool is_example = !std::exchange(traced_, true);
     try {
-      return results_from("export_web", function_(*objects));
+      const Watch watch;
+      Tensors results = results_from("export_web", function_(*objects));
+      steps = watch.finish();
+      return results;
     } catch (const nb::python_error& error) {
       // At another size, an exception only says that the function does not take it.
       if (is_example || !error.matches(PyExc_Exception)) throw;
@@ -77,6 +104,8 @@ class Exported {
 
   std::vector<WebInput> inputs;
   OptionalDevice device;
+  /// Of the latest call.
+  std::vector<SizeStep> steps;
 
  private:
   void add(const std::string& name, const nb::object& example) {
@@ -112,7 +141,9 @@ std::vector<std::filesystem::path> export_function(const nb::callable& function,
   exported.set_ranges(ranges);
   const CompiledFunction compiled(
       std::ref(exported), is_compiled ? nb::cast<DynamicAxes>(function.attr("dynamic")) : DynamicAxes());
-  const WebOptions options{name, outputs, backends, device ? device_from(device) : exported.device};
+  WebOptions options{name, outputs, backends, device ? device_from(device) : exported.device};
+  options.branches_on_sizes = false;
+  options.size_steps = [&] { return exported.steps; };
   return without_gil([&] { return export_web(compiled, folder, exported.inputs, options); });
 }
 

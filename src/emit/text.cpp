@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/fail.h"
 
@@ -117,6 +118,9 @@ std::string minify(std::string_view shader) {
   std::vector<i64> names_in_scope{0};
   std::string result;
   bool spaced = false;
+  // The type that the last statement declared, and the variable that this one begins with.
+  std::string_view declared;
+  std::string_view assigned;
   for (std::size_t end = 0; !shader.empty(); shader.remove_prefix(end)) {
     const char first = shader.front();
     end = std::max<std::size_t>(std::ranges::find_if_not(shader, is_in_word) - shader.begin(), 1);
@@ -126,11 +130,27 @@ std::string minify(std::string_view shader) {
       spaced = true;
       continue;
     }
+    const bool begins_statement = result.ends_with(';') || result.ends_with('{') || result.ends_with('}');
+    if (begins_statement) {
+      const bool declares =
+          names_in_scope.size() > 1 &&
+          (shader.starts_with("uint ") || shader.starts_with("uvec4 ") || shader.starts_with("float "));
+      assigned = {};
+      if (std::exchange(declared, declares ? token : "") == token && declares && result.ends_with(';')) {
+        result.back() = ',';
+        continue;
+      }
+    }
     const std::string_view stem = without_digits(token);
     const std::string_view prefix = token.substr(0, token.find('_'));
     if (stem != token && std::ranges::find(stems, stem) != stems.end()) {
       if (!names.contains(token)) names.emplace(token, short_name(names_in_scope.back()++));
       token = names.at(token);
+      if (begins_statement) assigned = token;
+    } else if (first == '+' && !assigned.empty() && result.ends_with(fmt::format("{0}={0}", assigned))) {
+      // What follows is one operand, as a body brackets any that is more.
+      result.resize(result.size() - assigned.size() - 1);
+      token = "+=";
     } else if (const auto* helper = std::ranges::find(helper_names, token); helper != helper_names.end()) {
       token = std::string_view("jklmnopqrstuv").substr(helper - helper_names.begin(), 1);
     } else if (first == '{') {

@@ -213,7 +213,26 @@ Shape grid_of(Shape groups) {
   return groups;
 }
 
+/// A body, with what it was made from.
+struct Lifted : graph::Body {
+  struct Origin {
+    kernel::Text text;
+    KernelOptions options;
+    kernel::Signature signature;
+  } origin;
+};
+
+BodyPtr lifted(const Lifted::Origin& origin, const Target& target) {
+  const kernel::Prelude prelude(origin.text, origin.options, origin.signature);
+  const kernel::Shader shader(prelude.compile());
+  return std::make_shared<const Lifted>(Lifted{lift(shader, prelude, origin.signature, target), origin});
+}
+
 }  // namespace
+
+BodyPtr kernel::lift_again(const graph::Body& body, const Target& target) {
+  return lifted(static_cast<const Lifted&>(body).origin, target);
+}
 
 kernel::LiftFor::LiftFor(const Target& target) { chosen_target = &target; }
 kernel::LiftFor::~LiftFor() { chosen_target = nullptr; }
@@ -227,11 +246,7 @@ struct Kernel::State {
     key << signature.digest() << target.max_invocations << target.shared_bytes << target.exact_float16
         << target.exact_division;
     const std::scoped_lock lock(mutex);
-    return bodies.get(key.digest(), [&] {
-      const kernel::Prelude prelude(text, options, signature);
-      const kernel::Shader shader(prelude.compile());
-      return std::make_shared<const graph::Body>(lift(shader, prelude, signature, target));
-    });
+    return bodies.get(key.digest(), [&] { return lifted({text, options, signature}, target); });
   }
 
   Binding bind(const std::vector<KernelInput>& inputs, const KernelCall& call, const Shape& shape) const {

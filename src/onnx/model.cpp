@@ -205,6 +205,7 @@ std::vector<std::filesystem::path> export_web(const Model& model, const std::fil
   if (options.outputs.empty())
     std::ranges::transform(model.outputs(), std::back_inserter(options.outputs), &Port::name);
   options.device = model.device();
+  options.branches_on_sizes = false;
   return export_web(model.function(), folder, all, options);
 }
 

@@ -13,6 +13,7 @@
 #include "emit/glsl/emit.h"
 #include "emit/spirv/emit.h"
 #include "emit/wgsl/emit.h"
+#include "kernel/target.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -41,11 +42,21 @@ std::vector<const plan::Launch*> launches_for(const plan::Program& program, int 
 /// The shader that does a launch's work in a browser. Where that takes another number of kernels, they are
 /// matched from the last.
 std::string browser_source(const Planned& planned, const plan::Launch& launch, const Target& target) {
-  for (const graph::Snapshot::Entry& entry : planned.snapshot.entries) {
+  graph::Snapshot snapshot = planned.snapshot;
+  // A user's kernel is made for its device's arithmetic and limits. Its outputs share one body.
+  std::map<const graph::Body*, std::shared_ptr<const graph::Body>> bodies;
+  for (graph::Snapshot::Entry& entry : snapshot.entries) {
     if (entry.node->dtype == DType::float64)
       throw TypeError("source: browsers have no float64; cast the data to float32 first");
+    auto* call = std::get_if<graph::Kernel>(&entry.recipe);
+    if (call == nullptr) continue;
+    std::shared_ptr<const graph::Body>& body = bodies[call->body.get()];
+    if (!body) body = kernel::lift_again(*call->body, target);
+    call->body = body;
+    entry.node = stored_like(*entry.node, nullptr);
+    entry.node->recipe = entry.recipe;
   }
-  const plan::Program program = plan::Planner(target).plan(planned.snapshot, planned.options);
+  const plan::Program program = plan::Planner(target).plan(snapshot, planned.options);
   const std::vector<const plan::Launch*> here = launches_for(planned.program, launch.root);
   const std::vector<const plan::Launch*> there = launches_for(program, launch.root);
   if (there.empty())

@@ -1,6 +1,8 @@
 // Fits a program to the top of a box, tests it all over, and splits the box where it stops being right.
 #include "web/cover.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -17,6 +19,8 @@ constexpr i64 period = 64;
 // Along each size, every value is tested this far up from the least.
 constexpr i64 tested_in_a_row = 256;
 constexpr int tested_at_random = 48;
+// Some seconds of tracing.
+constexpr int most_tried = 1 << 14;
 constexpr int most_variants = 32;
 constexpr int most_misfits = 24;
 
@@ -38,10 +42,9 @@ class Coverer {
       if (++misfits_ > most_misfits || widest == box.end() || widest->lo == widest->hi) refuse(near);
       return split(box, static_cast<int>(widest - box.begin()), std::midpoint(widest->lo, widest->hi));
     }
-    for (const Point& point : testing_points(box)) {
-      if (is_right(*general, point)) continue;
-      if (++splits_ >= most_variants) refuse(point);
-      return split_between(box, *general, point);
+    if (const std::optional<Point> wrong = find_wrong(box, *general)) {
+      if (++splits_ >= most_variants) refuse(*wrong);
+      return split_between(box, *general, *wrong);
     }
     variants.push_back(general->variant());
   }
@@ -61,6 +64,52 @@ class Coverer {
   bool is_right(const General& general, const Point& point) {
     const std::optional<Sample> sample = tracer_.try_sample(point);
     return sample && general.matches(*sample);
+  }
+
+  /// Samples check what the operations do with sizes. The function's own decisions are proved or all tried.
+  std::optional<Point> find_wrong(const Box& box, const General& general) {
+    const Decisions decisions = general.decisions();
+    const std::set<int> unseen = unseen_sizes(decisions, box);
+    for (const Point& point : testing_points(box)) {
+      if (!is_right(general, point)) return point;
+    }
+    if (std::optional<Point> point = decisions.find_dissent(box)) {
+      if (is_right(general, *point)) refuse(*point);
+      return point;
+    }
+    Point point = general.point();
+    for (const int size : unseen) point[size] = box[size].lo;
+    for (auto size = unseen.begin(); size != unseen.end();) {
+      if (!is_right(general, point)) return point;
+      for (size = unseen.begin(); size != unseen.end() && ++point[*size] > box[*size].hi; ++size)
+        point[*size] = box[*size].lo;
+    }
+    return std::nullopt;
+  }
+
+  /// Those by which the function may decide anything. Throws if they have too many values to try.
+  [[nodiscard]] std::set<int> unseen_sizes(const Decisions& decisions, const Box& box) const {
+    const Signature& signature = tracer_.signature();
+    std::set<int> unseen = decisions.escaped();
+    for (const auto& [axis, size] : signature.size_at) {
+      if (signature.branches_on_sizes && !signature.inputs[axis.first].shape.empty()) unseen.insert(size);
+    }
+    double count = 1;
+    std::vector<std::string_view> names;
+    for (const int size : unseen) {
+      count *= static_cast<double>(box[size].hi - box[size].lo + 1);
+      names.emplace_back(signature.sizes[size].name);
+    }
+    if (count <= most_tried) return unseen;
+    fail<ValueError>(
+        "export_web: the function may branch on {} unseen, so each extent must be tried. Narrow the ranges "
+        "to "
+        "{} sizes in all, or {}",
+        fmt::join(names, " and "), most_tried,
+        signature.branches_on_sizes
+            ? "set branches_on_sizes to false if it does not"
+            : "read the size as x.shape[i] and use only arithmetic and integer comparisons on it: no len, "
+              "int, hash, iteration, math or NumPy");
   }
 
   void split(const Box& box, int size, i64 last_of_lower) {

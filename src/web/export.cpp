@@ -117,7 +117,8 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
   for (const std::string& name : options.backends)
     targets.push_back(backends.emplace_back(backend_named(name)).target);
 
-  Signature signature{function, options.device ? *options.device : default_export_device(), checked(inputs)};
+  Signature signature{function, options.device ? *options.device : default_export_device(), checked(inputs),
+                      options.branches_on_sizes, options.size_steps};
   find_sizes(signature, targets);
   const std::vector<Output> outputs =
       outputs_of(Tracer(signature, targets.front()).sample(signature.example()), options.outputs);

@@ -40,6 +40,9 @@ std::vector<std::vector<int>> group_by(const std::vector<Key>& keys) {
 Shape counts_of(const Sample& sample) {
   Shape counts = sample.bytes;
   for (const Shape& shape : sample.output_shapes) counts.insert(counts.end(), shape.begin(), shape.end());
+  for (const SizeStep& step : sample.steps) {
+    if (step.kind == SizeStep::Kind::given) counts.push_back(step.value);
+  }
   return counts;
 }
 
@@ -254,6 +257,11 @@ bool General::matches(const Sample& sample) const {
     if (!matches(tasks_[i], sample.draft.tasks[i].fused.problem, sample.point)) return false;
   }
   return true;
+}
+
+Decisions General::decisions() const {
+  const auto givens = std::ranges::count(sample_.steps, SizeStep::Kind::given, &SizeStep::kind);
+  return {sample_.steps, {counts_.end() - givens, counts_.end()}};
 }
 
 Variant General::variant() const {

@@ -1,6 +1,7 @@
 // One program for a box of sizes, generalised from samples.
 #pragma once
 
+#include "web/decisions.h"
 #include "web/form.h"
 #include "web/trace.h"
 
@@ -31,6 +32,7 @@ class General {
   /// Whether at the sample's point it computes what the sample does. It need not be spelled alike: the
   /// planner simplifies further where an extent is 1, or a multiple of another.
   [[nodiscard]] bool matches(const Sample& sample) const;
+  [[nodiscard]] Decisions decisions() const;
   [[nodiscard]] Variant variant() const;
 
   struct Rule {

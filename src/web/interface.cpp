@@ -25,8 +25,8 @@ export interface Tensor<Data> {{
 }}
 
 export interface Picture extends Tensor<Uint8Array> {{
-  /** Gives the canvas the picture's size, and draws on its "2d" context. */
-  draw(canvas: HTMLCanvasElement | OffscreenCanvas): void;
+  /** Gives the canvas the picture's size, and draws on its "2d" context at once. Rejects if an index was out of range. */
+  draw(canvas: HTMLCanvasElement | OffscreenCanvas): Promise<void>;
 }}
 
 /** Elements are in row-major order. The shape is needed if more than one axis is dynamic. */

@@ -177,7 +177,10 @@ std::string quote(std::string_view text) {
     if (c == '"' || c == '\\') result += '\\';
     // "</script" would end a page's script, if the module were pasted into one.
     if (c == '/' && result.back() == '<') result += '\\';
-    if (c == '\n') {
+    // After "<!--", a page's parser may pass over the real end of the script.
+    if (c == '!' && result.back() == '<') {
+      result += "\\u0021";
+    } else if (c == '\n') {
       result += "\\n";
     } else {
       result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);

@@ -49,6 +49,8 @@ Digest skeleton_of(const Sample& sample) {
   for (const Source& source : sample.sources) digester << source.kind << source.number << source.digest;
   for (const plan::Task& task : sample.draft.tasks)
     digester << task.slots << task.cleared << task.fused.scalars << web::skeleton_of(task.fused.problem);
+  for (const auto& [kind, a, b, value] : sample.steps)
+    digester << kind << a << b << (kind == SizeStep::Kind::given ? 0 : value);
   return digester.digest();
 }
 
@@ -189,6 +191,7 @@ Sample Tracer::sample(const Point& point, Weights* weights) {
   };
   for (const graph::NodePtr& argument : arguments) add_shapes(*argument);
   for (const Snapshot::Entry& entry : snapshot.entries) add_shapes(*entry.node);
+  if (signature_.size_steps) sample.steps = signature_.size_steps();
   sample.skeleton = skeleton_of(sample);
   return sample;
 }

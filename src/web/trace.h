@@ -21,6 +21,9 @@ struct Signature {
   Function function;
   Device device;
   std::vector<WebInput> inputs;
+  /// As in WebOptions.
+  bool branches_on_sizes = false;
+  std::function<std::vector<SizeStep>()> size_steps;
   std::vector<Size> sizes;
   /// By input and axis, the position in `sizes`. A scalar's value is its axis 0.
   std::map<std::pair<int, int>, int> size_at;
@@ -55,6 +58,7 @@ struct Sample {
   std::vector<i64> bytes;
   /// Of every node, padded and not.
   std::vector<Shape> shapes;
+  std::vector<SizeStep> steps;
   /// Equal for samples that differ only in sizes and in what `visit_sizes` shows.
   Digest skeleton;
 };

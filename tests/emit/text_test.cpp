@@ -63,6 +63,9 @@ TEST(Minify, KeepsDirectivesAndWhatPartsTokens) {
 }
 
 TEST(Minify, ReusesANameOnlyAfterItsBlock) {
+  EXPECT_EQ(
+      text::minify("{ uint local0 = 1u; uint word1 = 2u; local0 = local0 + word1; word1 = local0 + 1u; }"),
+      "{uint A=1u,B=2u;A+=B;B=A+1u;}");
   EXPECT_EQ(text::minify("let word0 = 1; { let real1 = word0; } let test2 = word0;"),
             "let A=1;{let B=A;}let B=A;");
 }

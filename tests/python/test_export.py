@@ -1,6 +1,7 @@
 """What an export writes and refuses. The tests in tests/web run what it writes."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -68,10 +69,65 @@ def test_functions_own_exception_passes_through(tmp_path):
         ts.export_web(lambda x: {}[x.ndim], tmp_path, [iota(3)])
 
 
+def test_explained_source_of_a_users_kernel_is_what_an_export_runs(tmp_path):
+    # A browser's division and float16 need code that most devices do without.
+    kernel = ts.Kernel("void main() { setOutput(3.0 / getAAtOutCoords()); }", inputs=["A"])
+    x = ts.asarray(np.ones(8, np.float16))
+    module, _ = ts.export_web(lambda x: kernel(x), tmp_path, [x], backends=["webgpu"])
+    exported = next(line for line in module.read_text().splitlines() if line.startswith('["'))
+    [report] = ts.compile(lambda x: kernel(x)).explain(x).kernels
+    for call in ("select(", "fma(", "pack2x16float("):
+        assert report.source("wgsl").count(call) == exported.count(call), call
+
+
+def boxes(function, folder, **options):
+    """The extents that each variant serves."""
+    module, _ = ts.export_web(dynamic(function), folder, [iota(5)], backends=["webgl2"], **options)
+    return sorted(
+        (int(lo), int(hi)) for lo, hi in re.findall(r"\[\[\[(\d+),(\d+)\]\],\(n", module.read_text())
+    )
+
+
+RARE_BRANCHES = {
+    "equal": (lambda x: x.shape[0] == 777, (777, 777)),
+    "interval": (lambda x: 70_001 < x.size * 2 - 1 <= 70_007, (35_002, 35_004)),
+    "truth": (lambda x: not x[3:].shape[0] - 774, (777, 777)),
+    "tuple": (lambda x: x.shape in [(12_345,)], (12_345, 12_345)),
+    "quotient": (lambda x: x.nbytes // 8 == 4321, (8642, 8643)),
+}
+
+
+@pytest.mark.parametrize("name", RARE_BRANCHES)
+def test_rare_branch_on_a_size_gets_a_variant(name, tmp_path):
+    condition, extents = RARE_BRANCHES[name]
+    assert extents in boxes(lambda x: -x if condition(x) else x + 1, tmp_path)
+
+
+def test_size_that_escapes_is_tried_at_every_extent(tmp_path):
+    ranges = {("x", 0): (1, 400)}
+    assert (377, 377) in boxes(lambda x: -x if len(x) == 377 else x + 1, tmp_path, ranges=ranges)
+
+
+def test_sizes_given_to_operations_keep_a_wide_range(tmp_path):
+    def function(x):
+        n = x.shape[0]
+        pairs = ts.reshape(ts.pad(x, (0, n)), (n, 2))
+        assert pairs.shape == (n, 2)
+        assert pairs.shape[1] in {2, 3}
+        return pairs[n - 1] * n**-0.5 + ts.full(2, n) + ts.arange(n)[:1] + 1 / n
+
+    assert boxes(function, tmp_path)[-1][1] >= 2**20
+    assert type(ts.zeros(2).shape[0]) is int
+
+
 IMAGE = np.zeros((4, 4, 3), np.uint8)
 REFUSED = {
     "cannot express": (dynamic(lambda x: x + 1 if x.shape[0] % 3 else -x), [iota(4)], {}),
-    "a few programs": (dynamic(lambda x: x * float(np.log(x.shape[0] + 1))), [iota(4)], {}),
+    "a few programs": (dynamic(lambda x: x * x.shape[0] ** 0.3), [iota(4)], {}),
+    "branch on axis 0 of x unseen": (dynamic(lambda x: -x if len(x) == 777 else x), [iota(4)], {}),
+    "each extent must be tried": (dynamic(lambda x: x * {777: 2}.get(x.shape[0], 1)), [iota(4)], {}),
+    "Narrow the ranges": (dynamic(lambda x: -x if x.shape[0] / 7 == 111 else x), [iota(4)], {}),
+    "or NumPy": (dynamic(lambda x: -x if np.prod(x.shape) == 777 else x), [iota(4)], {}),
     "host data that changes": (dynamic(lambda x: x + np.arange(x.shape[0], dtype=np.int8)), [iota(4)], {}),
     "no other extent than 4": (dynamic(lambda x: ts.reshape(x, (2, 2))), [iota(4)], {}),
     "outputs differ": (dynamic(lambda x: x > 0 if x.shape[0] > 9 else x), [iota(4)], {}),

@@ -55,6 +55,13 @@ def test_branches_on_a_size_become_variants(browser):
     browser.check(function, function, arrays([(n,) for n in (20, 1, 9, 10, 11, 299, 300, 5000)]), {0: (0,)})
 
 
+def test_branch_on_one_extent_becomes_a_variant(browser):
+    def function(x):
+        return -x if x.shape[0] == 777 else x + 1
+
+    browser.check(function, function, arrays([(n,) for n in (20, 776, 777, 778)]), {0: (0,)})
+
+
 def test_sizes_that_the_function_refuses_are_refused_in_the_page(browser):
     module = browser.check(lambda x: x[4] + x, lambda x: x[4] + x, arrays([(8,), (5,)]), {0: (0,)})
     with pytest.raises(RuntimeError, match=r"RangeError.*does not take the sizes \[4\]"):

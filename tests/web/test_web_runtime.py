@@ -85,6 +85,7 @@ WRONG_CALLS = {
     "program.run({ x: { data: x, shape: [3, 2] }, k: 1 })": "has 4 elements, not [3,2]",
     "program.run({ x: { data: x, shape: [1, 4] }, k: 1 })": "must be [any,2], not [1,4]",
     "program.run({ x, k: '1' })": 'input "k" must be a number',
+    "program.run({ x, k: Math.abs })": 'input "k" must be a number',
     "program.run({ x, k: 0.5 })": "must be an integer from -32768 to 32767, not 0.5",
     "program.run({ x, k: 40000 })": "must be an integer from -32768 to 32767, not 40000",
     "program.upload('k', x)": 'input "k" is not known',
@@ -165,6 +166,49 @@ def test_every_kind_of_image_arrives_upright_and_is_drawn_so(browser, backend, s
     assert "is an image that has not loaded" in error
 
 
+def test_a_playing_video_arrives_upright(browser, backend, same):
+    script = """async ({ module, backend }) => {
+        const program = await open(module, backend);
+        const canvas = Object.assign(document.createElement("canvas"), { width: 16, height: 8 });
+        const context = canvas.getContext("2d", { alpha: false });
+        const video = Object.assign(document.createElement("video"), { muted: true, width: 99 });
+        const early = await errorOf(() => program.run({ image: video }));
+        video.srcObject = canvas.captureStream();
+        context.fillStyle = "white";
+        const painting = setInterval(() => context.fillRect(0, 0, 16, 4), 20);
+        await video.play();
+        await new Promise((resolve) => video.requestVideoFrameCallback(resolve));
+        const { output } = program.run({ image: video });
+        clearInterval(painting);
+        video.srcObject.getTracks()[0].stop();
+        const pixels = await output.read();
+        return [early, output.shape, pixels[0], pixels.at(-2)];
+    }"""
+    early, shape, top, bottom = browser.evaluate(script, module=same, backend=backend)
+    assert "is an image that has not loaded" in early
+    assert shape == [8, 16, 4]
+    assert top > 245
+    assert bottom < 10
+
+
+def test_draw_reports_a_failed_index_check(browser, backend):
+    # With weights and random numbers too, the minifier meets most of the runtime at once.
+    palette = ts.asarray(np.full((2, 4), 255, np.uint8))
+    module = browser.export(
+        lambda image, k: (palette[image[..., 0] + k], ts.random.random(2)), [np.zeros((1, 1, 4), np.uint8), 0]
+    )
+    script = """async ({ module, backend }) => {
+        const program = await open(module, backend);
+        const [image, canvas] = [new ImageData(1, 1), new OffscreenCanvas(1, 1)];
+        const draw = (k) => program.run({ image, k }).output0.draw(canvas);
+        return [await errorOf(() => draw(1)), await errorOf(() => draw(7))];
+    }"""
+    right, wrong = browser.evaluate(script, module=module, backend=backend)
+    assert right == "no error"
+    assert wrong.startswith("RangeError")
+    assert "7" in wrong
+
+
 def test_blur_takes_any_size_and_radius(browser, backend, blur):
     rng = np.random.default_rng(3)
     cases = [((70, 131), 0), ((70, 131), 7), ((130, 90), 100), ((1, 1), 3), ((1, 40), 2), ((33, 1), 30)]
@@ -176,7 +220,7 @@ def test_blur_takes_any_size_and_radius(browser, backend, blur):
 
 
 def test_blur_example_is_under_ten_kilobytes(browser, blur):
-    assert len(gzip.compress((browser.folder / blur[1:]).read_bytes())) < 10 * 1024
+    assert len(gzip.compress((browser.folder / blur[1:]).read_bytes())) < 10_000
 
 
 def test_example_page_blurs_a_photo_on_both_back_ends(browser, blur, tmp_path):
@@ -211,7 +255,7 @@ def test_example_page_blurs_a_photo_on_both_back_ends(browser, blur, tmp_path):
     ]
 
 
-NAMES = ['"};throw 1;//', "</script>\n\\", "__proto__", "é😀 */ ${x}"]
+NAMES = ['"};throw 1;//', "</script>\n\\", "__proto__", "é😀 */ ${x}", "`<!--<script>\u2028", "class"]
 
 
 def test_names_stay_text(browser):
@@ -222,6 +266,9 @@ def test_names_stay_text(browser):
         const outputs = Object.entries((await open(module, "webgl2")).run(inputs));
         return Promise.all(outputs.map(async ([name, tensor]) => [name, (await tensor.read())[0]]));
     }"""
+    text = (browser.folder / module[1:]).read_text()
+    assert "</script" not in text
+    assert "<!--" not in text
     assert browser.evaluate(script, module=module, names=NAMES) == [
         [name, i + 1] for i, name in enumerate(NAMES)
     ]

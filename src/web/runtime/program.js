@@ -86,11 +86,16 @@ export const load = async (options = {}) => {
   /** `fault` is a promise of the message of a check that failed on the way to this value, or of nothing. */
   const tensor = (memory, shape, { dtype, Type, layout }, bytes, fault) => {
     const alive = () => (check(), self.memory ?? fail("the tensor was disposed"));
+    const verdict = async () => {
+      const message = await fault;
+      if (message) fail(message, RangeError);
+    };
     const self = {
       shape: [...shape], dtype, layout, memory, bytes, fault,
       async read() {
-        const [buffer, message] = await Promise.all([fetchBytes(alive(), bytes), fault]);
-        return message ? fail(message, RangeError) : new Type(buffer);
+        const buffer = await fetchBytes(alive(), bytes);
+        await verdict();
+        return new Type(buffer);
       },
       // #if draw
       draw(canvas) {
@@ -103,6 +108,7 @@ export const load = async (options = {}) => {
         resize(canvas, width, height);
         context.clearRect(0, 0, width, height);
         context.drawImage(picture, 0, 0);
+        return verdict();
       },
       // #end
       dispose() {
@@ -127,7 +133,7 @@ export const load = async (options = {}) => {
     // #if scalars
     if (!input.shape) {
       const { least, most } = input;
-      if (typeof value == "string" || typeof value == "object") refuse("must be a number");
+      if (typeof value == "string" || Object(value) === value) refuse("must be a number");
       if (most != null && !(value >= least && value <= most && Number(value) % 1 == 0))
         refuse(`must be an integer from ${least} to ${most}, not ${value}`, RangeError);
       if (input.size >= 0) sizes[input.size] = Number(value);
