@@ -6,6 +6,7 @@
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"
 #include "tensel/reduce.h"
+#include "tensor/varying.h"
 
 namespace tensel {
 namespace {
@@ -30,7 +31,8 @@ Tensor leading_places(const Tensor& x, i64 k, bool descending) {
   const i64 outer = x.shape()[0];
   const i64 places = x.shape()[1];
   const i64 inner = x.shape()[2];
-  if (k == 0 || places < least_surplus * k) return first_places(sorting_places(x, 1, descending), k);
+  if (k == 0 || sizes_vary || places < least_surplus * k)
+    return first_places(sorting_places(x, 1, descending), k);
   // This balances the number of chunks against that of the candidates.
   const i64 chunk = i64{1} << ceil_log2(places / k) / 2;
   const i64 chunks = ceil_div(places, chunk);

@@ -7,6 +7,7 @@
 #include "kernel/target.h"
 #include "tensor/capture.h"
 #include "tensor/nodes.h"
+#include "tensor/varying.h"
 #include "web/form.h"
 
 namespace tensel::web {
@@ -34,6 +35,16 @@ std::map<int, int> radii_of(const Snapshot& snapshot) {
   }
   return radii;
 }
+
+/// Sets `sizes_vary` for as long as it lives.
+struct Varying {
+  explicit Varying(const std::vector<WebInput>& inputs) {
+    sizes_vary = std::ranges::any_of(inputs, [](const WebInput& input) { return !input.dynamic.empty(); });
+  }
+  Varying(const Varying&) = delete;
+  Varying& operator=(const Varying&) = delete;
+  ~Varying() { sizes_vary = false; }
+};
 
 /// Draws have the negative positions.
 Source source_at(int position) {
@@ -84,6 +95,7 @@ Tracer::Traced Tracer::trace(const Point& point) const {
   const Device& device = signature_.device;
   Captures captures;
   const kernel::LiftFor lifting(target_);
+  const Varying varying(signature_.inputs);
   Tensors placeholders;
   std::vector<graph::NodePtr> arguments;
   for (const WebInput& input : signature_.inputs) {

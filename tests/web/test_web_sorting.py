@@ -15,6 +15,16 @@ def test_short_rows_and_a_long_one_are_sorted(browser):
     )
 
 
+def test_top_values_of_a_dynamic_axis(browser):
+    def reference(x):
+        order = np.argsort(-x, kind="stable")[:3]
+        return x[order], order
+
+    rng = np.random.default_rng(2)
+    calls = [(rng.permutation(n).astype(np.float32),) for n in (40, 3, 4, 300)]
+    browser.check(lambda x: ts.topk(x, 3), reference, calls, ranges={("x", 0): (3, 300)})
+
+
 def test_a_scatter_serves_any_number_of_values(browser):
     def reference(indices, values):
         last = np.zeros(7, np.float32)
