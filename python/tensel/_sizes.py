@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -145,6 +146,9 @@ def binary(name: str, reflected: bool) -> Callable[..., Any]:
 
 def escaping(name: str) -> Callable[..., Any]:
     def method(self: Watched, *arguments: Any, **options: Any) -> Any:
+        # einops hashes shapes only for its cache. On a miss it calculates with them in the open.
+        if name == "__hash__" and sys._getframe(1).f_globals.get("__name__") == "einops.einops":
+            return id(self)
         self.log.escape(self.reads)
         return getattr(plain(self), name)(*arguments, **options)
 

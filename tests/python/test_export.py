@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+from einops.array_api import rearrange
 
 import tensel as ts
 from support import iota
@@ -118,6 +119,10 @@ def test_sizes_given_to_operations_keep_a_wide_range(tmp_path):
 
     assert boxes(function, tmp_path)[-1][1] >= 2**20
     assert type(ts.zeros(2).shape[0]) is int
+
+
+def test_einops_keeps_a_wide_range(tmp_path):
+    assert boxes(lambda x: rearrange(x, "(a b) -> (b a)", b=5), tmp_path)[-1][1] >= 2**20
 
 
 IMAGE = np.zeros((4, 4, 3), np.uint8)
