@@ -67,12 +67,31 @@ void trace_dependence(Graph& graph, std::vector<Slot>& slots) {
   }
 }
 
+void mark_scores(const Graph& graph, std::vector<Slot>& slots) {
+  const auto is_score = [&](int slot) { return slot != absent && slots[slot].feeds_softmax; };
+  for (int i = length(graph.nodes) - 1; i >= 0; --i) {
+    const Node& node = graph.nodes[i];
+    for (const Graph& body : node.bodies) mark_scores(body, slots);
+    const auto is = [&](std::string_view type) { return node.is(type); };
+    const bool passes_on =
+        (node.op != nullptr && node.op->precision == Precision::stored) ||
+        std::ranges::any_of(
+            std::array{"Add", "Cast", "CastLike", "Div", "Max", "Min", "Mul", "Sub", "Sum", "Where"}, is);
+    if (is("Softmax") || is("LogSoftmax") || (passes_on && std::ranges::any_of(node.outputs, is_score))) {
+      for (const int slot : node.inputs) {
+        if (slot != absent) slots[slot].feeds_softmax = true;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void analyze(Network& network) {
   prune(network.graph);
   for (Slot& slot : network.slots) slot = {.constant = slot.constant, .is_fixed = slot.constant != nullptr};
   trace_dependence(network.graph, network.slots);
+  mark_scores(network.graph, network.slots);
 }
 
 }  // namespace tensel::onnx

@@ -16,20 +16,32 @@ constexpr i64 largest_extent = i64{1} << 30;
 
 }  // namespace
 
+/// A product without a sum gains nothing from float16, and it is how models make angles from positions.
+Precision Call::precision() const {
+  bool is_outer = node_.is("MatMul") && rank() > 0 && shape().back() == 1;
+  if (node_.is("Einsum")) {
+    const std::string_view equation = text("equation");
+    const std::size_t arrow = equation.find("->");
+    is_outer = arrow != std::string_view::npos &&
+               equation.find_first_not_of(fmt::format(", {}", equation.substr(arrow))) > arrow;
+  }
+  return is_outer ? Precision::wide : node_.op->precision;
+}
+
 Values Call::run() {
+  const Precision precision = this->precision();
   bool has_halved = false;
   bool has_half = false;
   bool has_single = false;
-  bool is_activation = node_.op->precision == Precision::product;
+  bool is_activation = precision == Precision::product;
   for (int i = 0; i < input_count(); ++i) {
     if (!has(i)) continue;
     has_halved |= value(i).is_halved;
     has_half |= dtype(i) == DType::float16;
     has_single |= dtype(i) == DType::float32;
-    is_activation |= value(i).is_activation;
+    is_activation |= value(i).is_activation && !(node_.is("CastLike") && i == 1);
   }
   Values results = node_.op->run(*this).values;
-  const Precision precision = node_.op->precision;
   for (int i = 0; i < length(results); ++i) {
     Value& result = results[i];
     if (!wants(i) || result.array) continue;
@@ -40,7 +52,8 @@ Values Call::run() {
     } else if (type == DType::float16 && (precision == Precision::product ? !has_half : has_halved)) {
       result.is_halved |= precision == Precision::product || precision == Precision::stored;
     }
-    result.is_activation |= is_activation;
+    // What is made from positions or from comparisons is a coordinate or a mask.
+    result.is_activation |= is_activation && is_float(type);
     store(result, walk_.model().network.slots[node_.outputs[i]]);
   }
   return results;
@@ -50,7 +63,9 @@ Values Call::run() {
 /// stay float32, as do masks and coordinates, whose values float16 may not hold.
 void Call::store(Value& result, const Slot& slot) const {
   const bool is_written =
-      slot.feeds_product || (result.is_activation && (slot.readers > 1 || slot.feeds_stored));
+      result.is_activation
+          ? slot.feeds_product || (!slot.feeds_softmax && (slot.readers > 1 || slot.feeds_stored))
+          : slot.feeds_product && slot.readers > 1;
   if (!walk_.model().options.precision || result.node->dtype != DType::float32 || !slot.varies ||
       slot.is_output || !is_written) {
     return;
@@ -90,7 +105,7 @@ Tensor Call::stored(int input) {
 }
 
 Tensor Call::operator[](int input) {
-  switch (node_.op->precision) {
+  switch (precision()) {
     case Precision::declared: return astype(stored(input), dtype(input));
     case Precision::wide: return wide(input);
     case Precision::stored: return stored(input);

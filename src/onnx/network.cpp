@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "onnx/operator.h"
@@ -137,6 +138,12 @@ class Linker {
       node.refusal = "Tensel has no such operator";
     } else if (scope.opset < oldest_opset) {
       node.refusal = fmt::format("opset {} is older than {}", scope.opset, oldest_opset);
+    } else if (node.is("Scan") && scope.opset < 9) {
+      node.refusal = "it is supported from opset 9";
+    } else if (node.is("BatchNormalization") && scope.opset < 14 &&
+               std::ranges::count(node.outputs, absent) + 1 < std::ssize(node.outputs)) {
+      // Naming the statistics as outputs selects it, whether or not anything reads them.
+      node.refusal = "training mode is not supported";
     }
     graph.nodes.push_back(std::move(node));
   }

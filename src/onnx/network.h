@@ -61,6 +61,8 @@ struct Slot {
   /// Whether one of its readers has that `Precision`.
   bool feeds_stored = false;
   bool feeds_product = false;
+  /// It reaches a softmax by steps that keep its size, so a mask such as -1e9 may be part of it.
+  bool feeds_softmax = false;
 
   [[nodiscard]] const Array* array() const { return constant ? std::get_if<Array>(constant.get()) : nullptr; }
 };

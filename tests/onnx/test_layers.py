@@ -100,6 +100,45 @@ def test_half_precision_normalises_and_sums_in_float32(tmp_path):
     assert model.explain(inputs).weight_bytes < 0.6 * weights.nbytes
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        # One row is all masked.
+        "m = Mul(rows, least) s = Add(h, m) t = Transpose<perm = [0, 1]>(s) y = Softmax(t)",
+        "m = Mul(rows, least) c = CastLike(m, h) y = Transpose(c)",
+        "p = Pad(h, pads, least) y = Neg(p)",
+        "i = ArgMax<axis = 1>(h) j = Add(i, far) f = Cast<to = 1>(j) t = Transpose(f) y = Sin(t)",
+        "p = Add(rows, late) a = MatMul(p, rates) t = Transpose(a) y = Sin(t)",
+        'p = Add(rows, late) a = Einsum<equation = "ik,kj->ijk">(p, rates) t = Transpose(a) y = Sin(t)',
+    ],
+)
+def test_half_precision_keeps_masks_and_positions_in_float32(body, tmp_path):
+    proto = parse(
+        f"g (float[2, 4] x, float[2, 1] rows) => (float[] y) {{ h = MatMul(x, w) {body} }}",
+        w=normal(4, 4),
+        pads=[0, 0, 0, 1],
+        far=5001,
+        late=np.float32(5001),
+        rates=np.float32([[1, 0.3]]),
+        **NUMBERS,
+    )
+    inputs = {"x": normal(2, 4), "rows": np.float32([[0], [1]])}
+    compare(proto, tmp_path, inputs, 1e-2, precision="float16")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("y, a, b, c, d = BatchNormalization(x, v, v, v, v)", "training mode"),
+        ("y = Scan<num_scan_inputs = 1, body = b (float[] a) => (float[] c) { c = Neg(a) }>(x)", "opset 9"),
+    ],
+)
+def test_old_forms_with_another_meaning_are_refused_at_load(body, cause, tmp_path):
+    proto = parse(f"g (float[n, 2, 3] x) => (float[] y) {{ {body} }}", 8, v=np.ones(2, np.float32))
+    with pytest.raises(ValueError, match=cause):
+        load(proto, tmp_path)
+
+
 def test_a_float16_model_keeps_its_types(tmp_path):
     text = """g (float16[1, 8, 6, 6] x) => (float16[1, 2, 12, 12] y) {
         a = Conv(x, w, b) c = HardSwish(a) y = DepthToSpace<blocksize = 2, mode = "CRD">(c)

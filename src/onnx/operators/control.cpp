@@ -69,7 +69,6 @@ Results loop(Call& c) {
 }
 
 Results scan(Call& c) {
-  if (c.opset() < 9) throw ValueError("it is supported from opset 9");
   const i64 count = c.integer("num_scan_inputs");
   if (count < 1 || count > c.input_count())
     fail<ValueError>("it cannot scan {} of {} inputs", count, c.input_count());

@@ -1,5 +1,6 @@
 // Operators that only rearrange elements, or tell a shape.
 #include <algorithm>
+#include <cmath>
 
 #include "core/containers.h"
 #include "onnx/call.h"
@@ -12,6 +13,7 @@ using enum Precision;
 
 // Keeps sums of extents within 64 bits.
 constexpr i64 most_padding = i64{1} << 48;
+constexpr double largest_half = 65504;
 
 /// The first input. What the host holds stays there, at any size.
 Results in_shape(Call& c, Shape shape) {
@@ -183,7 +185,9 @@ Results padded(Call& c) {
                                        : Edge::reflect;
   const bool has_fill = c.has(2) && element_count(c.shape(2)) > 0;
   const Scalar fill = has_fill ? c.host(2).at(0) : Scalar(c.real("value", 0));
-  Tensor x = c[0];
+  const double size = std::visit([](auto number) { return std::abs(static_cast<double>(number)); }, fill);
+  const bool overflows = std::isfinite(size) && size > largest_half;
+  Tensor x = c.value(0).is_halved && overflows ? c.wide(0) : c[0];
   for (int i = 0; i < length(axes); ++i) {
     const i64 before = pads[i];
     const i64 after = pads[i + axes.size()];
