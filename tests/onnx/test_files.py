@@ -108,6 +108,12 @@ def test_an_inconsistent_model_is_refused_at_load(body, message, tmp_path):
         load(parse(f"g (float[2, 3] x) => (float[2, 3] y) {{ {body} }}"), tmp_path)
 
 
+def test_tile_needs_a_count_for_each_axis(tmp_path):
+    proto = parse("g (float[2, 3] x) => (float[] y) { y = Tile(x, repeats) }", repeats=[2])
+    with pytest.raises(ValueError, match="not one for each axis"):
+        load(proto, tmp_path)
+
+
 def test_an_old_opset_is_refused(tmp_path):
     with pytest.raises(ValueError, match="opset 6 is older than 7"):
         load(parse("g (float x) => (float y) { y = Relu(x) }", opset=6), tmp_path)

@@ -87,6 +87,14 @@ Results expanded(Call& c) {
   return broadcast_to(c[0], shape);
 }
 
+Results tiled(Call& c) {
+  const Shape repeats = c.integers(1);
+  if (length(repeats) != c.rank())
+    fail<ValueError>("repeats {} are not one for each axis of shape {}", format_list(repeats),
+                     format_list(c.shape()));
+  return tile(c[0], repeats);
+}
+
 Results joined(Call& c) {
   const int axis = c.axis({});
   if (c.on_host()) {
@@ -258,7 +266,7 @@ constexpr Operator table[] = {
     {"Unsqueeze", "X axes? | axes", stored, unsqueezed},
     {"Transpose", "X | perm", stored, transposed},
     {"Expand", "X shape", stored, expanded},
-    {"Tile", "X repeats", stored, [](Call& c) -> Results { return tile(c[0], c.integers(1)); }},
+    {"Tile", "X repeats", stored, tiled},
     {"Concat", "inputs* | axis", stored, joined},
     {"Slice", "X starts? ends? axes? steps? | starts ends axes", stored, slice_of},
     {"Split", "X split? -> outputs* | axis split num_outputs", stored, split_of},
