@@ -3,10 +3,16 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
+# All but main(), which the Python package has its own of.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tensel_command ${sources})
-set_target_properties(tensel_command PROPERTIES OUTPUT_NAME tensel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_compile_definitions(tensel_command PRIVATE TENSEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tensel_command PRIVATE tensel tensel_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(tensel_cli STATIC ${sources})
+target_compile_definitions(tensel_cli PRIVATE TENSEL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tensel_cli PRIVATE tensel tensel_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   Threads::Threads)
-install(TARGETS tensel_command COMPONENT command)
+
+if(TENSEL_BUILD_CLI)
+  add_executable(tensel_command main.cpp)
+  set_target_properties(tensel_command PROPERTIES OUTPUT_NAME tensel RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(tensel_command PRIVATE tensel_cli tensel tensel_warnings)
+endif()

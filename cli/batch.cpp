@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,8 +10,9 @@
 #include <chrono>
 #include <future>
 #include <map>
-#include <mutex>
 #include <thread>
+
+#include "progress.h"
 
 namespace tensel::cli {
 namespace {
@@ -21,7 +21,6 @@ namespace fs = std::filesystem;
 
 // Each holds a picture or two in memory, and more than this wait for the device anyway.
 constexpr unsigned most_workers = 32;
-constexpr std::size_t bar_width = 30;
 
 std::string in_lower_case(std::string text) {
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -68,44 +67,6 @@ void check_nothing_is_lost(const std::vector<Files>& pairs) {
     }
   }
 }
-
-/// Counts finished files, and on a terminal keeps a bar below the errors.
-class Progress {
- public:
-  explicit Progress(std::size_t total) : total_(total) { draw(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() { erase(); }
-
-  /// `error` is empty after a success.
-  void add(const std::string& error) {
-    const std::scoped_lock lock(mutex_);
-    ++done_;
-    if (!error.empty()) {
-      ++failed_;
-      erase();
-      report_error(error);
-    }
-    draw();
-  }
-  [[nodiscard]] std::size_t failed() const { return failed_; }
-
- private:
-  void erase() const {
-    if (shown_) std::fputs("\r\x1b[K", stderr);
-  }
-  void draw() const {
-    if (shown_)
-      fmt::print(stderr, "\r[{:<{}}] {}/{}", std::string(done_ * bar_width / total_, '#'), bar_width, done_,
-                 total_);
-  }
-
-  std::mutex mutex_;
-  bool shown_ = isatty(STDERR_FILENO) != 0;
-  std::size_t total_;
-  std::size_t done_ = 0;
-  std::size_t failed_ = 0;
-};
 
 /// The cause of a failure, with a name that tells which file it was; empty after a success.
 std::string attempt(const Files& files, const Job& job, const std::shared_future<void>& opened) {
@@ -154,16 +115,17 @@ void run_all(const std::vector<Files>& pairs, const std::function<void()>& prepa
     default_device().ping();
     prepare();
   });
-  std::size_t failed = 0;
+  std::atomic<std::size_t> failures = 0;
   {
-    Progress progress(pairs.size());
+    Progress progress("pictures", pairs.size());
     std::atomic<std::size_t> next = 0;
     const auto work = [&, opened] {
       for (std::size_t i = next++; i < pairs.size(); i = next++) {
         const std::string error = attempt(pairs[i], make_job(), opened);
         // A device that did not open, or a bad option, is one failure, not one for each file.
         opened.get();
-        progress.add(error);
+        progress.advance(error);
+        if (!error.empty()) ++failures;
       }
     };
     std::vector<std::future<void>> workers;
@@ -171,8 +133,8 @@ void run_all(const std::vector<Files>& pairs, const std::function<void()>& prepa
     while (workers.size() < std::min<std::size_t>(cores, pairs.size()))
       workers.push_back(std::async(std::launch::async, work));
     for (std::future<void>& worker : workers) worker.get();
-    failed = progress.failed();
   }
+  const std::size_t failed = failures;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
   note_software(default_device());
   fmt::print("wrote {} of {} pictures in {:.2f} s on {}\n", pairs.size() - failed, pairs.size(),

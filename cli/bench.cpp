@@ -7,7 +7,9 @@
 #include <cmath>
 #include <random>
 
+#include "json.h"
 #include "model.h"
+#include "progress.h"
 
 namespace tensel::cli {
 namespace {
@@ -19,15 +21,45 @@ constexpr i64 gpu_bytes = i64{256} << 20;
 constexpr i64 software_bytes = i64{8} << 20;
 constexpr auto row_format = "{:<26}{:<26}{:>9}{:>9}{:>9}\n";
 
-/// Prints a row for each operation on a tensor of `T`. The first is the copy that the others are compared
+struct Row {
+  std::string operation;
+  DType dtype;
+  Shape shape;
+  double ms;
+  double gigabytes_per_second;
+  double share_of_copy;
+};
+
+using Report = std::function<void(const Row&)>;
+
+void print_row(const Row& row) {
+  fmt::print(row_format, row.operation,
+             fmt::format("{} [{}]", name_of(row.dtype), fmt::join(row.shape, ", ")),
+             fmt::format("{:.3f}", row.ms), fmt::format("{:.1f}", row.gigabytes_per_second),
+             fmt::format("{:.0f}%", 100 * row.share_of_copy));
+}
+
+Json row_as_json(const Row& row) {
+  return {{"operation", row.operation},
+          {"dtype", name_of(row.dtype)},
+          {"shape", row.shape},
+          {"ms", row.ms},
+          {"gigabytes_per_second", row.gigabytes_per_second},
+          {"share_of_copy", row.share_of_copy}};
+}
+
+/// Reports a row for each operation on a tensor of `T`. The first is the copy that the others are compared
 /// with.
 template <class T>
 class Rows {
  public:
+  explicit Rows(Report report) : report_(std::move(report)) {}
+
   /// `is_right` judges the element at each position of the result's storage, in order.
   void add(const std::string& name, const Tensor& input,
            const std::function<Tensor(const Tensor&)>& operation,
            const std::function<bool(i64 position, T element)>& is_right) {
+    std::optional<Progress> progress(std::in_place, "timing " + name);
     const CompiledFunction function = compile([&](const Tensors& x) { return Tensors{operation(x[0])}; });
     result_.resize(input.size());
     function(input).read_storage(std::as_writable_bytes(std::span(result_)));
@@ -39,13 +71,12 @@ class Rows {
         benchmark([&] { return function(Tensors{input}); }, {.warm_up_ms = warm_up_ms}).median_ms;
     if (copy_ms_ == 0) copy_ms_ = ms;
     const auto bytes_moved = static_cast<double>(2 * input.storage_size());
-    fmt::print(row_format, name,
-               fmt::format("{} [{}]", name_of(input.dtype()), fmt::join(input.shape(), ", ")),
-               fmt::format("{:.3f}", ms), fmt::format("{:.1f}", bytes_moved / ms / 1e6),
-               fmt::format("{:.0f}%", 100 * copy_ms_ / ms));
+    progress.reset();
+    report_({name, input.dtype(), input.shape(), ms, bytes_moved / ms / 1e6, copy_ms_ / ms});
   }
 
  private:
+  Report report_;
   std::vector<T> result_;
   double copy_ms_ = 0;
 };
@@ -59,7 +90,7 @@ std::vector<T> random_integers(i64 count, int least, int most) {
   return elements;
 }
 
-void bench_arrays(i64 bytes) {
+void bench_arrays(i64 bytes, const Report& report) {
   constexpr i64 side = 512;
   constexpr i64 plane = side * side;
   // A multiple of 4, so that pack4 adds no padding.
@@ -70,7 +101,7 @@ void bench_arrays(i64 bytes) {
   const Tensor packed = to_layout(x, Layout::pack4());
   eval(packed);
 
-  Rows<float> rows;
+  Rows<float> rows(report);
   const auto unchanged = [&](i64 i, float value) { return value == a[i]; };
   rows.add("copy", x, copy, unchanged);
   rows.add(
@@ -99,13 +130,13 @@ void bench_arrays(i64 bytes) {
   add_cumsum("cumsum, axis 2", 2, side, 1);
 }
 
-void bench_pictures(i64 height, i64 width) {
+void bench_pictures(i64 height, i64 width, const Report& report) {
   // Checking every window directly would take minutes. A prime step reaches all channels and columns.
   constexpr i64 check_every = 4099;
   const auto a = random_integers<std::uint8_t>(height * width * 4, 0, 255);
   const Tensor picture = asarray(a, {height, width, 4});
 
-  Rows<std::uint8_t> rows;
+  Rows<std::uint8_t> rows(report);
   rows.add("copy", picture, copy, [&](i64 i, std::uint8_t value) { return value == a[i]; });
   const auto add_blur = [&](int radius, bool alpha) {
     const auto mean_at = [&](i64 y, i64 x, i64 channel) {
@@ -135,6 +166,14 @@ void bench_pictures(i64 height, i64 width) {
   add_blur(100, false);
 }
 
+void bench_kernels(const Report& report) {
+  const Device device = default_device();
+  const bool software = device.is_software();
+  note_software(device);
+  bench_arrays(std::min(software ? software_bytes : gpu_bytes, device.max_buffer_bytes()), report);
+  bench_pictures(software ? 720 : 2160, software ? 1280 : 3840, report);
+}
+
 }  // namespace
 
 void define_bench(CLI::App& command) {
@@ -143,15 +182,16 @@ void define_bench(CLI::App& command) {
   CLI::Option* model = command.add_option("model", *path, "An ONNX file to time instead")->type_name("FILE");
   arguments->add_to(command);
   for (const char* option : {"--input", "--precision"}) command.get_option(option)->needs(model);
-  command.callback([=] {
-    if (model->count() > 0) return bench_model(*path, *arguments);
-    const Device device = default_device();
-    const bool software = device.is_software();
-    note_software(device);
-    fmt::print("{} ({})\n", device.name(), device.id());
+  command.callback([=, wants_json = add_json_flag(command)] {
+    if (model->count() > 0) return bench_model(*path, *arguments, wants_json());
+    if (wants_json()) {
+      Json rows = Json::array();
+      bench_kernels([&](const Row& row) { rows.push_back(row_as_json(row)); });
+      return print_json({{"device", as_json(default_device())}, {"rows", rows}});
+    }
+    fmt::print("{} ({})\n", default_device().name(), default_device().id());
     fmt::print(row_format, "operation", "input", "ms", "GB/s", "of copy");
-    bench_arrays(std::min(software ? software_bytes : gpu_bytes, device.max_buffer_bytes()));
-    bench_pictures(software ? 720 : 2160, software ? 1280 : 3840);
+    bench_kernels(print_row);
     fmt::print("The results agree with the host's.\n");
   });
 }

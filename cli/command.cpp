@@ -9,6 +9,8 @@
 #include <chrono>
 #include <future>
 
+#include "progress.h"
+
 namespace tensel::cli {
 
 void add_files(CLI::App& command, Files& files, const std::string& description) {
@@ -16,6 +18,11 @@ void add_files(CLI::App& command, Files& files, const std::string& description) 
   command.add_option("-o,--output", files.output, description + " to write; it may be the input")
       ->required()
       ->type_name("FILE");
+}
+
+std::function<bool()> add_json_flag(CLI::App& command) {
+  const CLI::Option* flag = command.add_flag("--json")->description("Print JSON instead of a table");
+  return [flag] { return flag->as<bool>(); };
 }
 
 std::string decimal(const std::string& text) {
@@ -32,6 +39,7 @@ void run(const Files& files, const Job& job) {
     const auto began = std::exchange(last, std::chrono::steady_clock::now());
     return std::chrono::duration<double, std::milli>(last - began).count();
   };
+  std::optional<Progress> progress(std::in_place, "working");
   // Opening a GPU takes about as long as decoding a photo, so they overlap.
   auto opening = std::async(std::launch::async, [device = default_device()] { device.ping(); });
   const Tensor input = job.read(files.input);
@@ -43,6 +51,7 @@ void run(const Files& files, const Job& job) {
   const double compute_ms = lap_ms();
   job.write(files.output, result);
   const double write_ms = lap_ms();
+  progress.reset();
 
   note_software(result.device());
   fmt::print("{}: {} [{}] on {}\n", files.output, name_of(result.dtype()), fmt::join(result.shape(), ", "),

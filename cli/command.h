@@ -1,4 +1,4 @@
-// What the subcommands share. Each has a file of its own, a declaration here and a row in main.cpp.
+// What the subcommands share. Each has a file of its own, a declaration here and a row in command_line.cpp.
 #pragma once
 
 #include <filesystem>
@@ -31,6 +31,9 @@ struct Files {
 
 /// Declares the input, and the output as -o.
 void add_files(CLI::App& command, Files& files, const std::string& description);
+
+/// Declares --json, and returns whether it was given once the options are parsed.
+std::function<bool()> add_json_flag(CLI::App& command);
 
 /// For `Option::transform`. Accepts only decimal integers: CLI11 would read 010 as 8, and nothing as 0.
 std::string decimal(const std::string& text);

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "model.h"
+#include "progress.h"
 
 namespace tensel::cli {
 namespace {
@@ -77,6 +78,7 @@ std::vector<fs::path> export_kernel(Options options) {
   };
   WebOptions web = options.web;
   web.branches_on_sizes = false;
+  const Progress progress("exporting");
   return export_web(function, options.folder, inputs, web);
 }
 
@@ -87,6 +89,7 @@ std::vector<fs::path> export_model(Options options) {
   for (const Tensor& example : options.model.tensors(model, false))
     inputs.push_back({model.inputs()[inputs.size()].name, example.dtype(), example.shape()});
   for (const std::string& axis : options.dynamic) add_dynamic_axis(inputs, axis);
+  const Progress progress("exporting");
   return export_web(model, options.folder, inputs, options.web);
 }
 

@@ -7,8 +7,11 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <future>
-#include <nlohmann/json.hpp>
 #include <set>
+
+#include "json.h"
+#include "progress.h"
+#include "tensel/trace.h"
 
 namespace tensel::cli {
 namespace {
@@ -31,8 +34,8 @@ fs::path file_for(std::string name, std::set<std::string>& taken) {
   return stem + ".npy";
 }
 
-nlohmann::ordered_json as_json(const ModelProfile& profile, const std::string& language) {
-  nlohmann::ordered_json kernels = nlohmann::ordered_json::array();
+Json profile_as_json(const ModelProfile& profile, const std::string& language) {
+  Json kernels = Json::array();
   for (const auto& [kernel, nodes, result, ms] : profile.kernels) {
     kernels.push_back({{"name", kernel.name},
                        {"ms", ms},
@@ -44,11 +47,9 @@ nlohmann::ordered_json as_json(const ModelProfile& profile, const std::string& l
                        {"shared_bytes", kernel.shared_bytes}});
     if (!language.empty()) kernels.back()["source"] = kernel.source(language);
   }
-  return {{"kernels", kernels},
-          {"weight_bytes", profile.weight_bytes},
-          {"output_bytes", profile.output_bytes},
-          {"temporary_bytes", profile.temporary_bytes},
-          {"live_bytes", profile.live_bytes}};
+  return {{"device", as_json(default_device())},        {"kernels", kernels},
+          {"weight_bytes", profile.weight_bytes},       {"output_bytes", profile.output_bytes},
+          {"temporary_bytes", profile.temporary_bytes}, {"live_bytes", profile.live_bytes}};
 }
 
 }  // namespace
@@ -79,6 +80,7 @@ void ModelArguments::add_to(CLI::App& command) {
 }
 
 Model ModelArguments::load(const fs::path& path) const {
+  const Progress progress("loading the model");
   // Opening a GPU takes longer than reading most models, so they overlap.
   auto opening = std::async(std::launch::async, [device = default_device()] { device.ping(); });
   Model model =
@@ -114,7 +116,11 @@ void run_model(const fs::path& path, const ModelArguments& arguments, const fs::
   const bool one_file = destination.extension() == ".npy";
   if (one_file && model.outputs().size() > 1)
     throw CLI::ValidationError("with several outputs, -o names a folder");
-  const Tensors outputs = model.call(arguments.tensors(model, true));
+  const Tensors outputs = with_progress("running the model", [&] {
+    Tensors results = model.call(arguments.tensors(model, true));
+    synchronize();
+    return results;
+  });
   if (!one_file) fs::create_directories(destination);
   std::set<std::string> taken;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -125,12 +131,13 @@ void run_model(const fs::path& path, const ModelArguments& arguments, const fs::
   }
 }
 
-void bench_model(const fs::path& path, const ModelArguments& arguments) {
+void bench_model(const fs::path& path, const ModelArguments& arguments, bool json) {
   const Device device = default_device();
   note_software(device);
   device.ping();
   const auto start = Clock::now();
   const Model model = arguments.load(path);
+  std::optional<Progress> progress(std::in_place, "timing the model");
   const Tensors inputs = arguments.tensors(model, false);
   eval(inputs);
   std::vector<std::vector<std::byte>> arrays;
@@ -153,17 +160,25 @@ void bench_model(const fs::path& path, const ModelArguments& arguments) {
     ms = ms_since(began);
   }
   std::ranges::sort(times);
+  const double host_to_host_ms = times[times.size() / 2];
+  progress.reset();
+  if (json) {
+    return print_json({{"device", as_json(device)},
+                       {"first_result_ms", first_ms},
+                       {"device_ms", timing.median_ms},
+                       {"host_to_host_ms", host_to_host_ms}});
+  }
   fmt::print("{} on {} ({})\n", path.string(), device.name(), device.id());
   fmt::print("{:<24}{:>10.1f} ms\n", "load and first result", first_ms);
   fmt::print("{:<24}{:>10.3f} ms\n", "on the device", timing.median_ms);
-  fmt::print("{:<24}{:>10.3f} ms\n", "host to host", times[times.size() / 2]);
+  fmt::print("{:<24}{:>10.3f} ms\n", "host to host", host_to_host_ms);
 }
 
 void define_explain(CLI::App& command) {
   struct Options {
     std::string path;
     std::string language;
-    bool json = false;
+    std::string trace;
     ModelArguments arguments;
   };
   const auto options = std::make_shared<Options>();
@@ -171,15 +186,18 @@ void define_explain(CLI::App& command) {
   options->arguments.add_to(command);
   command.add_option("--source", options->language, "Also print each kernel's code")
       ->check(CLI::IsMember({"spirv", "glsl-es", "wgsl", "ir"}));
-  command.add_flag("--json", options->json, "Print JSON instead of a table");
-  command.callback([options] {
+  command.add_option("--trace", options->trace, "Also write the kernels as a trace that Perfetto opens")
+      ->type_name("FILE.json");
+  command.callback([options, wants_json = add_json_flag(command)] {
+    std::error_code missing;
+    if (fs::equivalent(options->trace, options->path, missing))
+      throw CLI::ValidationError("--trace would replace the model");
     const Model model = options->arguments.load(options->path);
-    const ModelProfile profile = model.profile(options->arguments.tensors(model, false));
+    const ModelProfile profile = with_progress(
+        "timing the kernels", [&] { return model.profile(options->arguments.tensors(model, false)); });
     note_software(model.device());
-    if (options->json) {
-      const auto replace = nlohmann::json::error_handler_t::replace;
-      return fmt::print("{}\n", as_json(profile, options->language).dump(1, ' ', false, replace));
-    }
+    if (!options->trace.empty()) save_trace(options->trace, profile);
+    if (wants_json()) return print_json(profile_as_json(profile, options->language));
     for (const Port& port : model.inputs()) fmt::print("input '{}': {}\n", port.name, to_string(port));
     for (const Port& port : model.outputs()) fmt::print("output '{}': {}\n", port.name, to_string(port));
     fmt::print("{}\n", to_string(profile));

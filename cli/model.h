@@ -24,6 +24,6 @@ struct ModelArguments {
 
 void run_model(const std::filesystem::path& path, const ModelArguments& arguments,
                const std::filesystem::path& destination);
-void bench_model(const std::filesystem::path& path, const ModelArguments& arguments);
+void bench_model(const std::filesystem::path& path, const ModelArguments& arguments, bool json);
 
 }  // namespace tensel::cli

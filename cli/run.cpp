@@ -4,7 +4,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "batch.h"
 #include "model.h"
+#include "progress.h"
 
 namespace tensel::cli {
 namespace {
@@ -19,14 +21,9 @@ struct Options {
   ModelArguments model;
 };
 
-bool is_picture(const fs::path& path) {
-  const std::string extension = CLI::detail::to_lower(path.extension());
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
-
 void run_kernel(const Options& options) {
   const fs::path destination = options.destination;
-  const bool one_file = destination.extension() == ".npy" || is_picture(destination);
+  const bool one_file = destination.extension() == ".npy" || names_picture(destination);
   if (one_file && options.kernel.outputs.size() > 1)
     throw CLI::ValidationError("with several outputs, -o names a folder");
   auto [declared, call] = options.kernel.parse();
@@ -37,24 +34,27 @@ void run_kernel(const Options& options) {
     paths.emplace_back(path);
   }
 
+  std::optional<Progress> progress(std::in_place, "running the kernel");
   const Kernel kernel(read_source(options.source), declared);
   std::vector<KernelInput> inputs;
   for (const fs::path& path : paths)
-    inputs.emplace_back(is_picture(path) ? image::read(path) : load_npy(path));
+    inputs.emplace_back(names_picture(path) ? image::read(path) : load_npy(path));
   // A picture made from a picture keeps its depth and its colour profile.
   image::WriteOptions picture;
-  if (is_picture(destination) && !paths.empty() && is_picture(paths[0])) {
+  if (names_picture(destination) && !paths.empty() && names_picture(paths[0])) {
     picture.profile = image::read_profile(paths[0]);
     if (options.kernel.dtypes.empty()) call.dtypes = {std::get<Tensor>(inputs[0]).dtype()};
   }
   const std::vector<Tensor> outputs = kernel.call(inputs, call);
   eval(outputs);
+  synchronize();
+  progress.reset();
 
   if (!one_file) fs::create_directories(destination);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& output = outputs[i];
     const fs::path path = one_file ? destination : destination / (options.kernel.outputs[i] + ".npy");
-    if (is_picture(path)) {
+    if (names_picture(path)) {
       image::write(path, output, picture);
     } else {
       save_npy(path, output);

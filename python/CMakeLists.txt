@@ -14,7 +14,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-target_link_libraries(_core PRIVATE tensel tensel_warnings)
+target_link_libraries(_core PRIVATE tensel_cli tensel tensel_warnings)
 # Drivers carry their own copies of the shader libraries, which must not bind to these.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_precompile_headers(_core PRIVATE src/bindings.h)
@@ -25,3 +25,9 @@ nanobind_add_stub(tensel_stubs MODULE tensel._core RECURSIVE PYTHON_PATH ${CMAKE
 
 install(TARGETS _core LIBRARY DESTINATION tensel COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY ${package}/_core DESTINATION tensel COMPONENT python EXCLUDE_FROM_ALL)
+tensel_install_notices(tensel/notices COMPONENT python EXCLUDE_FROM_ALL)
+file(GLOB nanobind_notice ${NB_DIR}/../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_notice} DESTINATION tensel/notices RENAME nanobind.txt COMPONENT python EXCLUDE_FROM_ALL)
+# nanobind's hash table has its licence only at the top of its headers.
+install(FILES ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h DESTINATION tensel/notices OPTIONAL
+  COMPONENT python EXCLUDE_FROM_ALL)

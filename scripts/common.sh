@@ -61,3 +61,13 @@ build() {
   ln -sf ../../build/bin/tensel .venv/bin/tensel
   echo "$root/build/python" >"$("$python" -c 'import site; print(site.getsitepackages()[0])')/tensel-build.pth"
 }
+
+# Makes a wheel in the given folder from what `build` compiled, and puts the shared libraries that it needs in it.
+make_wheel() {
+  step "Making a wheel"
+  pip_install auditwheel patchelf
+  rm -rf build/wheel
+  "$python" -m pip wheel . --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+    --wheel-dir build/wheel --config-settings build-dir=build
+  PATH=$(dirname "$python"):$PATH "$python" -m auditwheel repair --wheel-dir "$1" build/wheel/*.whl
+}

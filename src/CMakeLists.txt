@@ -1,4 +1,6 @@
+# Those that are linked are also in cmake/tensel-config.cmake.
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(SPIRV-Headers REQUIRED)
 find_package(SPIRV-Tools REQUIRED)
@@ -12,8 +14,7 @@ find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
 # Only the headers: both libraries are loaded at run time.
 find_path(EGL_INCLUDE_DIR EGL/egl.h REQUIRED)
 find_path(GLES_INCLUDE_DIR GLES3/gl3.h REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(images REQUIRED IMPORTED_TARGET spng libexif zlib)
+pkg_check_modules(tensel_modules REQUIRED IMPORTED_TARGET libxxhash spng libexif zlib)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 foreach(name names program webgl2 webgpu)
@@ -24,13 +25,15 @@ configure_file(web/runtime_text.cpp.in runtime_text.cpp @ONLY)
 add_library(tensel STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/runtime_text.cpp)
 add_library(tensel::tensel ALIAS tensel)
 target_compile_features(tensel PUBLIC cxx_std_20)
-target_include_directories(tensel PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(tensel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(tensel SYSTEM PRIVATE ${VOLK_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR}
   ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tensel PRIVATE
-  tensel_warnings fmt::fmt PkgConfig::xxhash SPIRV-Headers::SPIRV-Headers SPIRV-Tools-static Threads::Threads
+  "$<BUILD_INTERFACE:tensel_warnings;SPIRV-Headers::SPIRV-Headers;nlohmann_json::nlohmann_json>"
+  fmt::fmt SPIRV-Tools-static Threads::Threads
   glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits spirv-cross-core SPIRV-Tools-opt
-  PkgConfig::images JPEG::JPEG
+  PkgConfig::tensel_modules JPEG::JPEG
   ${CMAKE_DL_LIBS})
 # Nearly every file includes these, and parsing them is most of its compile time.
 target_precompile_headers(tensel PRIVATE

@@ -2,6 +2,7 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "bindings.h"
+#include "tensel/trace.h"
 
 namespace tensel::python {
 namespace {
@@ -40,19 +41,24 @@ std::optional<NumPyDType> precision_of(const Model& model) {
   return precision ? std::optional(to_python(*precision)) : std::nullopt;
 }
 
+// A pickle is a stored format: a change to the state needs a new version, and this one must still load.
+constexpr int pickle_version = 1;
+
+/// Like a tensor's, it names no device, so that each process that gets it uses its own.
 nb::tuple pickled(const Model& model) {
   std::map<std::string, nb::bytes> files;
   for (const auto& [name, bytes] : model.files()) files.emplace(name, nb::bytes(bytes.data(), bytes.size()));
-  return nb::make_tuple(files, model.device().id(), precision_of(model));
+  return nb::make_tuple(pickle_version, files, precision_of(model));
 }
 
 void unpickle(Model& model, const nb::tuple& state) {
-  const auto held = nb::cast<std::map<std::string, nb::bytes>>(state[0]);
+  if (!state[0].equal(nb::int_(pickle_version)))
+    throw ValueError("this is not a model's pickle of version 1; it may be from a newer Tensel");
+  const auto held = nb::cast<std::map<std::string, nb::bytes>>(state[1]);
   ModelFiles files;
   for (const auto& [name, bytes] : held)
     files[name] = {static_cast<const std::byte*>(bytes.data()), bytes.size()};
-  const LoadOptions options{Device(nb::cast<std::string>(state[1])),
-                            optional_dtype_from(nb::cast<std::optional<DTypeLike>>(state[2]))};
+  const LoadOptions options{.precision = optional_dtype_from(nb::cast<std::optional<DTypeLike>>(state[2]))};
   new (&model) Model(without_gil([&] { return Model(files, options); }));
 }
 
@@ -80,6 +86,10 @@ void bind_reports(nb::module_& m) {
       .def_ro("output_bytes", &ModelProfile::output_bytes)
       .def_ro("temporary_bytes", &ModelProfile::temporary_bytes)
       .def_ro("live_bytes", &ModelProfile::live_bytes, "The largest set of temporary values alive at once.")
+      .def(
+          "save_trace",
+          [](const ModelProfile& self, const std::filesystem::path& path) { save_trace(path, self); },
+          "path"_a, "Writes the kernels as a JSON trace that Perfetto opens.")
       .def("__repr__", [](const ModelProfile& self) { return to_string(self); });
 }
 
@@ -103,6 +113,9 @@ void bind_model(nb::module_& m) {
           "inputs"_a = nb::none(), "Runs the model, by default on zeros, and times each of its kernels.")
       .def("__getstate__", &pickled, nb::sig("def __getstate__(self) -> object"))
       .def("__setstate__", &unpickle, nb::sig("def __setstate__(self, state: object, /) -> None"))
+      // A model never changes, and through a pickle it would leave its device.
+      .def("__copy__", [](const Model& self) { return self; })
+      .def("__deepcopy__", [](const Model& self, nb::handle /*memo*/) { return self; })
       .def("__repr__", [](const Model& self) {
         return nb::str("<Model from {} to {}>").format(by_name(self.inputs()), by_name(self.outputs()));
       });

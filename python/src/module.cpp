@@ -30,6 +30,7 @@ void bind_spirv_module(nb::module_& m);
 void bind_kernel(nb::module_& m);
 void bind_model(nb::module_& m);
 void bind_web(nb::module_& m);
+void bind_command(nb::module_& m);
 
 namespace {
 
@@ -93,6 +94,7 @@ NB_MODULE(_core, m) {
   bind_kernel(m);
   bind_model(m);
   bind_web(m);
+  bind_command(m);
   // Last, as these pass on to the functions.
   bind_methods(m);
 }

@@ -1,7 +1,9 @@
 """The tensel command and the example, on models."""
 
+import copy
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import onnx
 import pytest
 from PIL import Image
 
+import tensel as ts
 from graphs import assert_close, classifier, normal, parse, reference
 
 COMMAND = shutil.which(os.path.abspath(given) if (given := os.environ.get("TENSEL_COMMAND")) else "tensel")
@@ -56,8 +59,32 @@ def test_explain_gives_nodes_results_times_and_source():
     assert "input 'x': float32 [batch, 4]" in tensel("explain m.onnx --input x=x.npy")
 
 
+def test_a_trace_has_the_kernels_end_to_end():
+    kernels = json.loads(tensel("explain m.onnx --json --trace command.json"))["kernels"]
+    profile = ts.load("m.onnx").explain()
+    profile.save_trace("python.json")
+    for name, expected in [
+        ("command.json", [(kernel["nodes"], kernel["ms"]) for kernel in kernels]),
+        ("python.json", [(kernel.nodes, kernel.ms) for kernel in profile.kernels]),
+    ]:
+        events = json.loads(Path(name).read_text())["traceEvents"]
+        first, second = slices = [event for event in events if event["ph"] == "X"]
+        assert (first["ts"], second["ts"]) == (0, first["dur"])
+        for event, (nodes, ms) in zip(slices, expected, strict=True):
+            assert event["args"]["nodes"] == nodes
+            assert event["dur"] == pytest.approx(1000 * ms, abs=1e-3)
+
+
+def test_a_pickled_model_loads_on_the_default_device_and_a_copy_stays():
+    model = ts.load("m.onnx", device=ts.devices()[-1], precision="float16")
+    loaded = pickle.loads(pickle.dumps(model))
+    assert (loaded.device, loaded.precision) == (ts.default_device(), ts.float16)
+    assert copy.deepcopy(model).device == model.device != loaded.device
+
+
 def test_bench_and_export_take_a_model():
     assert "host to host" in tensel("bench m.onnx --input x=2,4")
+    assert json.loads(tensel("bench m.onnx --json"))["host_to_host_ms"] > 0
     tensel("export m.onnx --web site --precision float16")
     assert (
         np.fromfile("site/m.bin", np.float16)[:12].tolist()
@@ -74,6 +101,7 @@ def test_bench_and_export_take_a_model():
         ("run m.onnx -i x=x.npy -o out --shape 3", 2, "--shape is only for a kernel"),
         ("explain m.onnx -i x=2,5", 1, "input 'x' has shape [2, 5]"),
         ("explain x.npy", 1, "not an ONNX model"),
+        ("explain m.onnx --trace ./m.onnx", 2, "would replace the model"),
         ("bench --precision float16", 2, "requires model"),
     ],
 )

@@ -1,5 +1,7 @@
 """The tensel command and the examples. TENSEL_COMMAND names the command; else it is found on PATH."""
 
+import contextlib
+import json
 import os
 import pty
 import shlex
@@ -104,15 +106,23 @@ def test_one_bad_picture_is_reported_and_the_rest_finish():
     assert "#" not in result.stderr
 
 
-def test_a_terminal_gets_a_progress_bar():
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("arguments", "line"),
+    [("blur photo.jpg -o out/ -r 3", b"#] 1/1, "), ("cumsum a.npy -o out", b"working, 0 s")],
+)
+def test_a_terminal_gets_progress_that_is_then_erased(arguments, line):
     screen, terminal = pty.openpty()
-    subprocess.run(
-        [COMMAND, "blur", "photo.jpg", "-o", "out/", "-r", "3"], stderr=terminal, timeout=300, check=True
-    )
+    subprocess.run([COMMAND, *arguments.split()], stderr=terminal, timeout=300, check=True)
     os.close(terminal)
-    with open(screen, "rb", buffering=0) as shown:
-        assert b"#] 1/1" in shown.read(4096)
-    assert os.listdir("out") == ["photo.jpg"]
+    shown = b""
+    # Linux reports the end of a terminal as an error.
+    with open(screen, "rb", buffering=0) as reader, contextlib.suppress(OSError):
+        while part := reader.read(4096):
+            shown += part
+    assert line in shown
+    assert b" s" not in shown.rsplit(b"\r\x1b[K")[-1].split(b"tensel: note")[0]
+    assert "\x1b" not in tensel(arguments).stderr
 
 
 def test_no_result_replaces_an_input_through_a_link():
@@ -206,6 +216,24 @@ def test_devices_lists_each_device():
     assert sum("(default)" in line for line in lines) == 1
 
 
+@pytest.mark.once
+def test_devices_as_json_mark_the_chosen_one():
+    last = ts.devices()[-1]
+    listed = json.loads(tensel(f"devices --json --device {last.id}").stdout)["devices"]
+    assert [(each["id"], each["max_buffer_bytes"], each["is_default"]) for each in listed] == [
+        (device.id, device.max_buffer_bytes, device == last) for device in ts.devices()
+    ]
+
+
+@pytest.mark.once
+def test_the_package_holds_the_command():
+    name = os.fsdecode(b"\xff.npy")
+    command = [sys.executable, "-m", "tensel", "cumsum", "a.npy", "-o", name]
+    assert subprocess.check_output(command).startswith(b"\xff.npy: float32 [60]")
+    assert_array_equal(np.load(name), ARRAY.cumsum())
+    assert "see 'tensel --help'" in execute(*command[:3], status=2).stderr
+
+
 def test_help_has_examples_and_version_is_a_number():
     assert "tensel cumsum a.npy" in tensel("--help").stdout
     assert "tensel permute a.npy" in tensel("permute --help").stdout
@@ -213,9 +241,15 @@ def test_help_has_examples_and_version_is_a_number():
 
 
 def test_bench_checks_and_times_each_family():
-    rows = [line.split() for line in tensel("bench").stdout.splitlines() if line.endswith("%")]
-    assert {row[0].rstrip(",") for row in rows} == {"copy", "pack4", "unpack4", "permute", "cumsum", "blur"}
-    assert all(float(row[-3]) > 0 for row in rows)
+    # It is slow, so the two runs of the tests each take one form.
+    if ts.default_device().id.startswith("gles"):
+        rows = [line.split() for line in tensel("bench").stdout.splitlines() if line.endswith("%")]
+        rows = [(row[0], float(row[-3])) for row in rows]
+    else:
+        rows = json.loads(tensel("bench --json").stdout)["rows"]
+        rows = [(row["operation"].split()[0], row["ms"]) for row in rows]
+    assert {name.rstrip(",") for name, _ in rows} == {"copy", "pack4", "unpack4", "permute", "cumsum", "blur"}
+    assert all(ms > 0 for _, ms in rows)
 
 
 @pytest.mark.parametrize("language", ["C++", "Python"])

@@ -1,0 +1,13 @@
+# The licences of the libraries whose code is in Tensel's binaries or travels with them, as Debian and Ubuntu state them.
+
+# Takes further arguments for install().
+function(tensel_install_notices destination)
+  foreach(package IN ITEMS glslang-dev spirv-tools spirv-headers libspirv-cross-c-shared-dev libvulkan-dev
+      libvulkan-volk-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libfmt-dev libxxhash-dev libspng-dev libexif-dev
+      libjpeg62-turbo libjpeg-turbo8)
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION ${destination} RENAME ${package}.txt OPTIONAL ${ARGN})
+  endforeach()
+  # Those files cite this one for libexif.
+  install(FILES /usr/share/common-licenses/LGPL-2.1 DESTINATION ${destination} OPTIONAL ${ARGN})
+endfunction()
