@@ -2,7 +2,8 @@
 # Checks the format, lints, and checks types. Run scripts/test.sh first: this needs its build.
 source "$(dirname "$0")/common.sh"
 
-apt_install git clang-19 clang-format-19 clang-tidy-19
+# From version 22 clang-tidy passes over system headers, which makes it three times as quick.
+apt_install git clang-22 clang-format-19 clang-tidy-22
 pip_install ruff==0.17.8 mypy==2.5.0
 
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
@@ -20,8 +21,8 @@ sources 'examples/*.py' 'benchmarks/*.py' | xargs -0 "$python" -m mypy
 
 step clang-tidy
 # Only for its compile commands: clang cannot read GCC's precompiled headers.
-cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DTENSEL_BUILD_TESTS=ON -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
+sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
 
 step "No findings"

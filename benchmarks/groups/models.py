@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -69,21 +70,24 @@ class Networks:
                 maker.wait()
         return root / name
 
+    def start(self, names: list[str], precisions: list[str]) -> None:
+        """The runtimes compile side by side, and are idle before any is timed."""
+        seconds = self.bench.pick(0.45, 0)
+        started = {
+            (name, precision, who): Worker(who, precision, self.folder(name), seconds)
+            for name, precision, who in product(names, precisions, self.runtimes)
+        }
+        for (name, precision, who), worker in started.items():
+            ready = self.workers.setdefault((name, precision), {})
+            try:
+                worker.read("first_ms")
+                ready[who] = worker
+            except RuntimeError as error:
+                ready[who] = error
+
     def loaded(self, name: str, precision: str) -> dict[str, Worker | Exception]:
-        """The runtimes compile side by side, in both precisions, and are idle before any is timed."""
         if (name, precision) not in self.workers:
-            folder, seconds = self.folder(name), self.bench.pick(0.45, 0)
-            both = self.bench.pick(list(PRECISIONS), [precision])
-            started = {
-                (each, who): Worker(who, each, folder, seconds) for each in both for who in self.runtimes
-            }
-            for (each, who), worker in started.items():
-                ready = self.workers.setdefault((name, each), {})
-                try:
-                    worker.read("first_ms")
-                    ready[who] = worker
-                except RuntimeError as error:
-                    ready[who] = error
+            self.start(*self.bench.pick((networks.NAMES, list(PRECISIONS)), ([name], [precision])))
         return self.workers.pop((name, precision))
 
 

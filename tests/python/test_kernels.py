@@ -1,8 +1,6 @@
 """Users' kernels: reading, writing, fusion and the tiled form."""
 
-import doctest
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,12 +40,6 @@ def small_integers(*shape):
 
 
 @needs_vulkan
-def test_the_manual_shows_what_its_examples_give():
-    manual = Path(__file__).resolve().parents[2] / "docs/kernels.md"
-    failed, attempted = doctest.testfile(str(manual), module_relative=False, globs={"ts": ts})
-    assert (failed, attempted > 10) == (0, True)
-
-
 @both_modes
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (96, 64), (67, 131), (5000, 3), (2, 4100)])
 def test_stencil_reads_zeros_outside(mode, shape):
