@@ -47,7 +47,10 @@ constexpr int pickle_version = 1;
 /// Like a tensor's, it names no device, so that each process that gets it uses its own.
 nb::tuple pickled(const Model& model) {
   std::map<std::string, nb::bytes> files;
-  for (const auto& [name, bytes] : model.files()) files.emplace(name, nb::bytes(bytes.data(), bytes.size()));
+  // The names of one file share an object, which a pickle holds once.
+  std::map<const std::byte*, nb::bytes> distinct;
+  for (const auto& [name, bytes] : model.files())
+    files.emplace(name, distinct.try_emplace(bytes.data(), bytes.data(), bytes.size()).first->second);
   return nb::make_tuple(pickle_version, files, precision_of(model));
 }
 

@@ -73,11 +73,13 @@ void mark_scores(const Graph& graph, std::vector<Slot>& slots) {
     const Node& node = graph.nodes[i];
     for (const Graph& body : node.bodies) mark_scores(body, slots);
     const auto is = [&](std::string_view type) { return node.is(type); };
-    const bool passes_on =
-        (node.op != nullptr && node.op->precision == Precision::stored) ||
-        std::ranges::any_of(
-            std::array{"Add", "Cast", "CastLike", "Div", "Max", "Min", "Mul", "Sub", "Sum", "Where"}, is);
-    if (is("Softmax") || is("LogSoftmax") || (passes_on && std::ranges::any_of(node.outputs, is_score))) {
+    const bool passes_on = (node.op != nullptr && node.op->precision == Precision::stored) ||
+                           std::ranges::any_of(std::array{"Add", "Cast", "CastLike", "Clip", "Div", "Max",
+                                                          "Min", "Mul", "Neg", "Sub", "Sum", "Tanh", "Where"},
+                                               is);
+    // Some models spell a softmax out, around Exp.
+    if (is("Softmax") || is("LogSoftmax") || is("Exp") ||
+        (passes_on && std::ranges::any_of(node.outputs, is_score))) {
       for (const int slot : node.inputs) {
         if (slot != absent) slots[slot].feeds_softmax = true;
       }

@@ -28,6 +28,13 @@ Precision Call::precision() const {
   return is_outer ? Precision::wide : node_.op->precision;
 }
 
+/// Before they are scaled, scores may be past float16. Their factors are stored as float16 all the same, and
+/// are widened as they are loaded.
+bool Call::gives_scores() const {
+  return (node_.is("MatMul") || node_.is("Gemm") || node_.is("Einsum")) && wants(0) &&
+         walk_.model().network.slots[node_.outputs[0]].feeds_softmax;
+}
+
 Values Call::run() {
   const Precision precision = this->precision();
   bool has_halved = false;
@@ -109,9 +116,11 @@ Tensor Call::operator[](int input) {
     case Precision::declared: return astype(stored(input), dtype(input));
     case Precision::wide: return wide(input);
     case Precision::stored: return stored(input);
-    case Precision::product:
+    case Precision::product: {
       // Layers may share their weights, so the slot alone is the key.
-      return once({nullptr, node_.input(input)}, {input}, [&] { return narrowed(stored(input)); });
+      const Tensor x = once({nullptr, node_.input(input)}, {input}, [&] { return narrowed(stored(input)); });
+      return gives_scores() ? astype(x, dtype(input)) : x;
+    }
   }
   unreachable();
 }
@@ -167,6 +176,7 @@ const Array& Call::host(int input) {
 
 std::vector<i64> Call::integers(int input) {
   const Array& given = host(input);
+  walk_.budget().read(given.size());
   std::vector<i64> all;
   for (i64 i = 0; i < given.size(); ++i) all.push_back(given.integer(i));
   return all;
@@ -174,6 +184,7 @@ std::vector<i64> Call::integers(int input) {
 
 std::vector<double> Call::reals(int input) {
   const Array& given = host(input);
+  walk_.budget().read(given.size());
   std::vector<double> all;
   for (i64 i = 0; i < given.size(); ++i) all.push_back(given.real(i));
   return all;
@@ -264,7 +275,10 @@ bool Call::is_true(Value& value) {
   return value.array->bits(0) != 0;
 }
 
-void Call::needs_data() { walk_.settle(node_.varies); }
+void Call::needs_data() {
+  walk_.settle(node_.varies);
+  walk_.budget().evaluate_unknown();
+}
 
 int checked_axis(i64 axis, int rank) {
   if (axis < -rank || axis >= rank) fail<ValueError>("axis {} is out of range for rank {}", axis, rank);

@@ -91,6 +91,7 @@ class Call {
   template <class T>
   T attribute(std::string_view name, std::optional<T> otherwise, std::string_view kind) const;
   [[nodiscard]] Precision precision() const;
+  [[nodiscard]] bool gives_scores() const;
   [[nodiscard]] bool is_fixed(int input) const;
   Tensor stored(int input);
   Tensor once(std::pair<const Node*, int> key, std::initializer_list<int> inputs,

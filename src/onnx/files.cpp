@@ -1,7 +1,10 @@
 // Reading a model's files, and keeping external data within its folder.
 #include "onnx/files.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <fstream>
 
 #include "core/parallel.h"
@@ -29,6 +32,14 @@ io::Bytes read(const fs::path& path) {
   return bytes;
 }
 
+/// The same for all of a file's links, symbolic or hard.
+std::pair<u64, u64> identity_of(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    fail<OSError>("cannot read '{}': {}", path.string(), std::generic_category().message(errno));
+  return {status.st_dev, status.st_ino};
+}
+
 bool is_within(const fs::path& file, const fs::path& folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
@@ -38,13 +49,19 @@ bool is_within(const fs::path& file, const fs::path& folder) {
 Files::Files(fs::path model) : path_(std::move(model)) {
   if (const i64 size = io::read_start(path_, 1).file_size; size > most_model_bytes)
     fail<ValueError>("its {} bytes are past the limit of 2 GiB; save the weights as external data", size);
-  bytes_[""] = read(path_);
+  named_[""] = once(identity_of(path_), [&] { return read(path_); });
 }
 
 Files::Files(const ModelFiles& files) {
   if (!files.contains("")) throw ValueError("the files lack the model's own, whose name is empty");
-  for (const auto& [name, bytes] : files)
-    std::ranges::copy(bytes, (bytes_[name] = io::Bytes(std::ssize(bytes))).span().begin());
+  for (const auto& file : files) {
+    const std::span<const std::byte> bytes = file.second;
+    named_[file.first] = once({std::bit_cast<std::uintptr_t>(bytes.data()), bytes.size()}, [&] {
+      io::Bytes copy(std::ssize(bytes));
+      std::ranges::copy(bytes, copy.span().begin());
+      return copy;
+    });
+  }
 }
 
 std::span<const std::byte> Files::external(std::string_view location) {
@@ -56,7 +73,7 @@ std::span<const std::byte> Files::external(std::string_view location) {
       location.find('\0') != std::string_view::npos) {
     refuse();
   }
-  if (const auto known = bytes_.find(relative.string()); known != bytes_.end()) return known->second.span();
+  if (const auto known = named_.find(relative.string()); known != named_.end()) return known->second;
   if (path_.empty()) refuse();
 
   const fs::path folder = fs::absolute(path_).parent_path();
@@ -69,19 +86,16 @@ std::span<const std::byte> Files::external(std::string_view location) {
   // Download caches link the model and its data to files that lie together elsewhere.
   if (!is_within(real, fs::canonical(folder)) && real.parent_path() != fs::canonical(path_).parent_path())
     refuse();
-  return (bytes_[relative.string()] = read(real)).span();
+  return named_[relative.string()] = once(identity_of(real), [&] { return read(real); });
 }
 
-ModelFiles Files::all() const {
-  ModelFiles files;
-  for (const auto& [name, bytes] : bytes_) files.emplace(name, bytes.span());
-  return files;
-}
-
-i64 Files::size() const {
-  i64 total = 0;
-  for (const auto& [name, bytes] : bytes_) total += std::ssize(bytes.span());
-  return total;
+std::span<const std::byte> Files::once(Identity identity, const std::function<io::Bytes()>& read) {
+  auto found = bytes_.find(identity);
+  if (found == bytes_.end()) {
+    found = bytes_.emplace(identity, read()).first;
+    size_ += std::ssize(found->second.span());
+  }
+  return found->second.span();
 }
 
 }  // namespace tensel::onnx

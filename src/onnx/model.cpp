@@ -101,9 +101,11 @@ struct Model::State {
           make_tensor(*model->options.device, port.dtype, *shape, graph::Argument{length(placeholders)}));
     }
     try {
-      walk(placeholders);
+      onnx::Walk(*model, true).run(placeholders);
     } catch (const onnx::NeedsData&) {
       needs_data = true;
+    } catch (const onnx::LeftForCall&) {
+      return;
     }
   }
 

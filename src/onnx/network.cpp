@@ -14,6 +14,8 @@ namespace {
 constexpr i64 oldest_opset = 7;
 // Expanding a function repeats its nodes' labels.
 constexpr std::size_t longest_name = 200;
+// Looking up or comparing this much text takes about as long as handling a part.
+constexpr std::size_t bytes_in_a_part = 64;
 
 struct Scope {
   const Scope* outer = nullptr;
@@ -28,6 +30,17 @@ std::string label_of(const NodeProto& node) {
   const std::string_view name = node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
   return fmt::format("{}{}{} '{}'", node.domain.substr(0, longest_name), node.domain.empty() ? "" : ".",
                      node.type.substr(0, longest_name), name.substr(0, longest_name));
+}
+
+std::size_t parts_of(const Attribute& attribute) {
+  if (const auto* text = std::get_if<std::string_view>(&attribute)) return text->size() / bytes_in_a_part;
+  if (const auto* all = std::get_if<std::vector<i64>>(&attribute)) return all->size();
+  if (const auto* all = std::get_if<std::vector<double>>(&attribute)) return all->size();
+  std::size_t parts = 0;
+  if (const auto* all = std::get_if<std::vector<std::string_view>>(&attribute)) {
+    for (const std::string_view text : *all) parts += 1 + text.size() / bytes_in_a_part;
+  }
+  return parts;
 }
 
 /// A Constant node's value as an Array, or as Unsupported.
@@ -53,6 +66,7 @@ class Linker {
     Graph graph;
     for (const auto& [name, value] : proto.initializers) slots_[define(name, scope)].constant = value;
     for (const PortProto& input : proto.inputs) {
+      count(input.name);
       // Old exporters list the weights among the inputs too.
       if (!proto.initializers.contains(input.name)) graph.inputs.push_back(define(input.name, scope));
     }
@@ -72,14 +86,23 @@ class Linker {
   void count(std::size_t parts, const Scope& scope) {
     if (scope.depth > most_depth)
       fail<ValueError>("its graphs and functions are nested past the limit of {}", most_depth);
+    ++nodes_;
+    count(parts);
+  }
+
+  void count(std::string_view text) { count(text.size() / bytes_in_a_part); }
+
+  void count(std::size_t parts) {
     parts_ += parts;
-    if (++nodes_ > most_nodes || parts_ > most_parts) {
-      fail<ValueError>("with its functions expanded, it is past the limit of {} nodes or {} names",
-                       most_nodes, most_parts);
+    if (nodes_ > most_nodes || parts_ > most_parts) {
+      fail<ValueError>(
+          "with its functions expanded, it is past the limit of {} nodes or {} names and numbers", most_nodes,
+          most_parts);
     }
   }
 
-  static int bind(std::string_view name, int slot, Scope& scope) {
+  int bind(std::string_view name, int slot, Scope& scope) {
+    count(name);
     if (!name.empty() && !scope.slots.emplace(name, slot).second)
       fail<ValueError>("it makes '{}' twice", name);
     return slot;
@@ -90,7 +113,8 @@ class Linker {
     return bind(name, length(slots_) - 1, scope);
   }
 
-  static int find(std::string_view name, const Scope& scope, std::string_view reader) {
+  int find(std::string_view name, const Scope& scope, std::string_view reader) {
+    count(name);
     if (name.empty()) return absent;
     for (const Scope* within = &scope; within != nullptr; within = within->outer) {
       if (const auto found = within->slots.find(name); found != within->slots.end()) return found->second;
@@ -100,10 +124,13 @@ class Linker {
 
   void add(const NodeProto& proto, Scope& scope, Graph& graph) {
     count(proto.inputs.size() + proto.outputs.size() + proto.attributes.size(), scope);
+    for (const std::string_view text : key_of(proto)) count(text);
     Node node{.label = label_of(proto), .opset = scope.opset};
     for (const std::string_view name : proto.inputs) node.inputs.push_back(find(name, scope, node.label));
     for (const auto& [name, value] : proto.attributes) {
       const auto* reference = std::get_if<Reference>(value.get());
+      count(name);
+      if (reference != nullptr) count(reference->name);
       if (reference == nullptr) {
         node.attributes[name] = value;
       } else if (scope.arguments != nullptr && scope.arguments->contains(reference->name)) {
@@ -145,6 +172,10 @@ class Linker {
       // Naming the statistics as outputs selects it, whether or not anything reads them.
       node.refusal = "training mode is not supported";
     }
+    std::size_t elements = 0;
+    for (const auto& [name, value] : node.attributes) elements += node.op != nullptr ? parts_of(*value) : 0;
+    count(elements);
+    node.parts = std::ssize(node.inputs) + std::ssize(node.outputs) + static_cast<i64>(elements);
     graph.nodes.push_back(std::move(node));
   }
 
@@ -152,6 +183,7 @@ class Linker {
     const NodeProto& formal = function.signature;
     if (proto.inputs.size() > formal.inputs.size() || proto.outputs.size() > formal.outputs.size())
       fail<ValueError>("{} has more inputs or outputs than its function", call.label);
+    for (const auto& [name, value] : formal.attributes) count(name);
     call.attributes.insert(formal.attributes.begin(), formal.attributes.end());
     Scope inner{nullptr, function.opset != 0 ? function.opset : scope.opset, &call.attributes,
                 scope.depth + 1};
@@ -187,6 +219,7 @@ std::string unsupported_value(const std::vector<int>& read, const Network& netwo
 void list_refusals(const Graph& graph, const Network& network, const Device& device,
                    std::vector<std::string>& problems) {
   for (const Node& node : graph.nodes) {
+    if (length(problems) > most_problems) return;
     std::string refusal = node.refusal.empty() ? refusal_of(node) : node.refusal;
     if (refusal.empty()) refusal = unsupported_value(node.inputs, network, device);
     if (!refusal.empty()) problems.push_back(node.label + ": " + refusal);
@@ -215,7 +248,10 @@ void add_port(std::string_view kind, const PortProto& port, const Device& device
 bool Node::is(std::string_view type) const { return op != nullptr && op->name == type; }
 
 void refuse_if_any(std::string_view heading, const std::vector<std::string>& problems) {
-  if (!problems.empty()) fail<ValueError>("{}:\n  {}", heading, fmt::join(problems, "\n  "));
+  if (problems.empty()) return;
+  const std::span listed = std::span(problems).first(std::min(length(problems), most_problems));
+  fail<ValueError>("{}:\n  {}{}", heading, fmt::join(listed, "\n  "),
+                   listed.size() < problems.size() ? "\n  and more" : "");
 }
 
 Network make_network(const ModelProto& model, const Device& device) {

@@ -27,6 +27,8 @@ struct Node {
   std::vector<int> captures;
   /// The slots that no later node reads.
   std::vector<int> releases;
+  /// Its inputs, its outputs and the elements of its attributes: what it takes to read it once.
+  i64 parts = 0;
   /// As for its outputs' slots.
   bool is_fixed = false;
   bool varies = false;
@@ -83,6 +85,9 @@ Network make_network(const ModelProto& model, const Device& device);
 void analyze(Network& network);
 /// Replaces runs of nodes with one that computes the same faster. Needs `analyze` before and after.
 void fuse_patterns(Network& network);
+
+/// A longer list would help nobody, and each line may quote the file.
+inline constexpr int most_problems = 100;
 
 /// Throws ValueError with one line for each of the problems, if there are any.
 void refuse_if_any(std::string_view heading, const std::vector<std::string>& problems);

@@ -11,6 +11,9 @@ namespace {
 using protozero::pbf_wire_type;
 using Message = protozero::pbf_reader;
 
+// Tied weights may share their external data. Without a bound, a small file could declare any amount.
+constexpr i64 most_sharing = 16;
+
 constexpr u32 number(u32 field) { return protozero::tag_and_type(field, pbf_wire_type::varint); }
 constexpr u32 word(u32 field) { return protozero::tag_and_type(field, pbf_wire_type::fixed32); }
 constexpr u32 two_words(u32 field) { return protozero::tag_and_type(field, pbf_wire_type::fixed64); }
@@ -275,6 +278,13 @@ class Parser {
       fail<ValueError>("tensor '{}' takes {} bytes from offset {} of '{}', which is truncated at {}", label,
                        size, offset, entries["location"], file.size());
     }
+    external_bytes_ += size;
+    if (external_bytes_ > most_sharing * files_.size()) {
+      fail<ValueError>(
+          "its tensors overlap in their external data, past the limit of {} times its files' size; let nodes "
+          "share one initializer instead",
+          most_sharing);
+    }
     return file.subspan(offset, size);
   }
 
@@ -331,6 +341,7 @@ class Parser {
   Files& files_;
   int nodes_ = 0;
   int parts_ = 0;
+  i64 external_bytes_ = 0;
 };
 
 }  // namespace

@@ -10,8 +10,6 @@
 namespace tensel::onnx {
 namespace {
 
-// Loops are unrolled, so this bounds the time and the memory of a walk.
-constexpr i64 most_steps = 4 * i64{most_nodes};
 // Shapes, axes and counts are short.
 constexpr i64 most_read_elements = i64{1} << 16;
 
@@ -45,10 +43,11 @@ Loaded::Loaded(Files sources, const LoadOptions& chosen)
 }
 
 // Bytes can be unpacked to floats, and masks and tables built. Past that, a small file could fill the device.
-Walk::Walk(Loaded& model)
+Walk::Walk(Loaded& model, bool is_loading)
     : model_(model),
       is_tracing_(Captures::current_trace() != 0),
-      bytes_left_to_keep_(8 * model.files.size() + (i64{64} << 20)) {
+      bytes_left_to_keep_(8 * model.files.size() + (i64{64} << 20)),
+      budget_(model.files.size(), is_loading) {
   model_.options.device->context().mutex.lock();
 }
 
@@ -60,13 +59,21 @@ std::optional<Value>& Walk::place(int slot) {
 
 Value& Walk::value(int slot) { return *place(slot); }
 
-Tensor Walk::tensor(const Value& value) const {
+Tensor Walk::tensor(const Value& value) {
   if (value.node) return Tensor(value.node);
   const Array& array = *value.array;
   // One number is built into the kernels.
   if (array.size() == 1)
     return make_tensor(*model_.options.device, array.dtype, array.shape, graph::Constant{array.bits(0)});
-  return from_storage(array.bytes, array.shape, array.dtype, {}, model_.options.device);
+  const auto upload = [&] {
+    return from_storage(array.bytes, array.shape, array.dtype, {}, model_.options.device);
+  };
+  if (array.size() <= host::most_elements) return upload();
+  // Any number of nodes may reshape one array, or take it as a function's constant.
+  Value& first =
+      uploaded_.try_emplace({array.bytes.data(), array.bytes.size(), array.dtype}, array).first->second;
+  if (!first.node) first.node = upload().node();
+  return first.shape() == array.shape ? Tensor(first.node) : reshape(Tensor(first.node), array.shape);
 }
 
 void Walk::settle(bool varies) {
@@ -86,7 +93,9 @@ void Walk::read(Value& value, bool varies) {
   settle(varies);
   const Captures::Pause pause;
   std::vector<std::byte> bytes(element_count(value.shape()) * size_of(value.dtype()));
-  astype(tensor(value), value.dtype()).read(bytes);
+  const Tensor wanted = astype(tensor(value), value.dtype());
+  budget_.evaluate(std::array{wanted.node()});
+  wanted.read(bytes);
   value.array = owning_array(value.dtype(), value.shape(), std::move(bytes));
 }
 
@@ -107,6 +116,7 @@ void Walk::compute_kept() {
     if (is_tracing_) bytes_left_to_keep_ -= bytes;
     nodes.push_back(std::move(node));
   }
+  budget_.evaluate(nodes);
   const Captures::Pause pause;
   evaluate(nodes);
 }
@@ -114,6 +124,8 @@ void Walk::compute_kept() {
 void Walk::run(const Node& node) {
   const auto is_known = [&](int slot) { return slot == absent || place(slot).has_value(); };
   if (!node.is_fixed || !std::ranges::all_of(node.outputs, is_known)) {
+    budget_.read(node.parts);
+    budget_.check_graph();
     Call call(*this, node);
     Values results = call.run();
     for (int i = 0; i < length(node.outputs); ++i) {
@@ -129,14 +141,14 @@ void Walk::run(const Node& node) {
 Values Walk::run(const Graph& graph, Values inputs) {
   if (inputs.size() != graph.inputs.size())
     fail<ValueError>("its graph takes {} inputs, not {}", graph.inputs.size(), inputs.size());
-  steps_ += 1 + std::ssize(graph.nodes) + std::ssize(inputs) + std::ssize(graph.outputs);
-  if (steps_ > most_steps) fail<ValueError>("its loops unroll past the limit of {} steps", most_steps);
+  budget_.take_steps(1 + std::ssize(graph.nodes) + std::ssize(inputs) + std::ssize(graph.outputs));
   for (int i = 0; i < length(inputs); ++i) place(graph.inputs[i]) = std::move(inputs[i]);
 
   const bool is_outermost = &graph == &model_.network.graph;
   std::vector<std::string> problems;
   const auto is_lost = [&](int slot) { return slot != absent && !place(slot); };
   for (const Node& node : graph.nodes) {
+    if (length(problems) > most_problems) break;
     if (!problems.empty() &&
         (std::ranges::any_of(node.inputs, is_lost) || std::ranges::any_of(node.captures, is_lost))) {
       continue;

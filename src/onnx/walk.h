@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "onnx/budget.h"
 #include "onnx/network.h"
 #include "onnx/value.h"
 
@@ -31,8 +32,8 @@ class NeedsData : public ValueError {
 
 class Walk {
  public:
-  /// Holds the device's lock.
-  explicit Walk(Loaded& model);
+  /// Holds the device's lock. While loading, it may throw LeftForCall.
+  explicit Walk(Loaded& model, bool is_loading = false);
   Walk(const Walk&) = delete;
   Walk& operator=(const Walk&) = delete;
   ~Walk();
@@ -45,10 +46,11 @@ class Walk {
   // For `Call`.
 
   [[nodiscard]] Loaded& model() const { return model_; }
+  Budget& budget() { return budget_; }
   Value& value(int slot);
   Values run(const Graph& graph, Values inputs);
   /// As it is stored.
-  [[nodiscard]] Tensor tensor(const Value& value) const;
+  Tensor tensor(const Value& value);
   /// Comes before any reading from the device.
   void settle(bool varies);
   /// Gives the value its array, from the device if need be.
@@ -66,8 +68,10 @@ class Walk {
   /// The live values that are not fixed.
   std::unordered_map<int, std::optional<Value>> values_;
   std::vector<std::shared_ptr<graph::Node>> kept_;
+  /// The large arrays that are on the device, by their bytes. Each holds its array, so no address is reused.
+  std::map<std::tuple<const std::byte*, std::size_t, DType>, Value> uploaded_;
   i64 bytes_left_to_keep_;
-  i64 steps_ = 0;
+  Budget budget_;
 };
 
 }  // namespace tensel::onnx

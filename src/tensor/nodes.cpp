@@ -8,6 +8,13 @@
 #include "tensor/capture.h"
 
 namespace tensel {
+namespace {
+
+thread_local i64 made_on_thread = 0;
+
+}  // namespace
+
+i64 nodes_made() { return made_on_thread; }
 
 graph::NodePtr make_node(const Device& device, DType dtype, Shape shape, graph::Recipe recipe,
                          std::vector<graph::NodePtr> inputs, Layout layout) {
@@ -15,6 +22,7 @@ graph::NodePtr make_node(const Device& device, DType dtype, Shape shape, graph::
     fail<TypeError>("{} ({}) has no {}; cast the data to float32 first", device.id(), device.name(),
                     name_of(dtype));
   }
+  ++made_on_thread;
   return std::make_shared<graph::Node>(&device.context(), dtype, std::move(shape), std::move(layout),
                                        std::move(recipe), std::move(inputs));
 }

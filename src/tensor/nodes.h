@@ -32,4 +32,7 @@ Explanation explain(const graph::Snapshot& snapshot, const plan::Options& option
 /// Throws ValueError if a blur of that image cannot have the radius.
 void check_radius(const graph::Node& image, bool alpha, const Scalar& radius);
 
+/// How often this thread has called `make_node`, for limits on what a file may expand to.
+i64 nodes_made();
+
 }  // namespace tensel

@@ -162,3 +162,9 @@ def test_threads_share_a_model(tmp_path):
     for seed, thread in enumerate(threads):
         thread.join()
         assert_close(results[seed], reference(DENSE, {"x": normal(2, 16, seed=seed)}))
+
+
+def test_explain_takes_an_input_that_carries_an_index_check(tmp_path):
+    model = load(parse("g (float[2] x) => (float[2] y) { y = Relu(x) }"), tmp_path)
+    x = ts.take(ts.asarray(normal(5)), ts.asarray([4, 0]))
+    assert [kernel.nodes for kernel in model.explain({"x": x}).kernels] == [["Relu 'y'"]]

@@ -127,6 +127,34 @@ def test_half_precision_keeps_masks_and_positions_in_float32(body, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        's = Einsum<equation = "ik,kj->ij">(q, k) t = Mul(s, small) y = Softmax(t)',
+        "s = MatMul(q, k) t = Mul(s, small) m = Where(keep, t, least) p = Softmax(m) y = MatMul(p, k)",
+        "s = Gemm(q, k) t = Mul(s, small) c = Tanh(t) y = LogSoftmax(c)",
+        "s = MatMul(q, k) t = Mul(s, small) e = Exp(t) total = ReduceSum(e) y = Div(e, total)",
+    ],
+)
+def test_half_precision_keeps_unscaled_scores_in_float32(body, tmp_path):
+    proto = parse(
+        f"g (float[4, 4] q, float[4, 4] k, bool[4, 4] keep) => (float[] y) {{ {body} }}",
+        small=np.float32(1e-5),
+        **NUMBERS,
+    )
+    inputs = {"q": normal(4, 4, scale=300), "k": normal(4, 4, scale=300, seed=1), "keep": np.tri(4) > 0}
+    assert np.abs(inputs["q"] @ inputs["k"]).max() > 65504
+    compare(proto, tmp_path, inputs, 1e-2, precision="float16")
+
+
+def test_half_precision_stores_a_classifiers_weights_as_float16(tmp_path):
+    weights = normal(64, 64, scale=0.1)
+    proto = parse("g (float[2, 64] x) => (float[] y) { s = MatMul(x, w) y = Softmax(s) }", w=weights)
+    inputs = {"x": normal(2, 64)}
+    profile = compare(proto, tmp_path, inputs, 1e-2, precision="float16").explain(inputs)
+    assert profile.weight_bytes + profile.temporary_bytes < 0.7 * weights.nbytes
+
+
+@pytest.mark.parametrize(
     ("body", "cause"),
     [
         ("y, a, b, c, d = BatchNormalization(x, v, v, v, v)", "training mode"),
