@@ -12,6 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Twice the most pixels that a picture may have, at 8 bytes each and not compressed.
+constexpr i64 most_file_bytes = 16 * max_pixels;
+
 struct Format {
   std::string_view signature;
   decltype(&io::decode_png) decode;
@@ -24,6 +27,8 @@ constexpr Format jpeg{"\xff\xd8\xff", io::decode_jpeg, io::jpeg_profile, io::enc
 
 const Format& format_by_content(const fs::path& path) {
   const io::FileStart start = io::read_start(path, length(png.signature));
+  if (start.file_size > most_file_bytes)
+    fail<ValueError>("its {} bytes are past the limit of {} GiB", start.file_size, most_file_bytes >> 30);
   if (start.text.starts_with(png.signature)) return png;
   if (start.text.starts_with(jpeg.signature)) return jpeg;
   throw ValueError(start.text.empty() ? "the file is empty" : "its content is neither PNG nor JPEG");

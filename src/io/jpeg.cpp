@@ -17,6 +17,8 @@ namespace {
 
 // Each scan of a progressive file is a pass over the whole picture. Encoders write about ten.
 constexpr int most_scans = 500;
+// libjpeg's time to keep segments of metadata grows with the square of their number.
+constexpr int most_segments = 10'000;
 // A profile is split over at most 255 markers.
 constexpr std::size_t most_icc_bytes = std::size_t{255} * 65519;
 // From this quality up, halving the colours' resolution would be the larger loss.
@@ -74,14 +76,47 @@ struct Codec : State {
 using Decoder = Codec<jpeg_decompress_struct>;
 using Encoder = Codec<jpeg_compress_struct>;
 
+/// Goes through the segments before the first scan as libjpeg does, past any bytes between them.
+void count_segments(std::span<const std::byte> file) {
+  constexpr int start_of_image = 0xd8;
+  constexpr int start_of_scan = 0xda;
+  const auto byte = [&](std::size_t at) { return std::to_integer<int>(file[at]); };
+  int segments = 0;
+  for (std::size_t at = 0; at + 4 <= file.size();) {
+    const int code = byte(at) == 0xff ? byte(at + 1) : 0;
+    if (code == start_of_scan) return;
+    const bool has_length = code > 1 && code < 0xff && (code < JPEG_RST0 || code > start_of_image);
+    at += has_length ? 2 + std::max(byte(at + 2) << 8 | byte(at + 3), 2) : 1;
+    if (has_length && ++segments > most_segments)
+      fail<ValueError>("the JPEG is past the limit of {} segments of metadata", most_segments);
+  }
+}
+
 void read_header(Decoder& jpeg, std::span<const std::byte> file) {
+  count_segments(file);
   jpeg.errors.guard([&] {
     jpeg_create_decompress(&jpeg);
     jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(file.data()), file.size());
     jpeg_save_markers(&jpeg, exif_marker, 0xffff);
     jpeg_save_markers(&jpeg, icc_marker, 0xffff);
     jpeg_read_header(&jpeg, TRUE);
+    // Those between scans are not needed.
+    jpeg_save_markers(&jpeg, exif_marker, 0);
+    jpeg_save_markers(&jpeg, icc_marker, 0);
   });
+}
+
+/// Refuses a file that is too short for its pixels, before there is memory for them. A Huffman code takes at
+/// least one bit for each block; arithmetic coding has no such bound.
+void check_length(const Decoder& jpeg, i64 file_bytes) {
+  Picture::check_size(jpeg.image_height, jpeg.image_width);
+  i64 blocks = 0;
+  for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components))
+    blocks += i64{component.width_in_blocks} * component.height_in_blocks;
+  if (jpeg.arith_code == FALSE && blocks > 8 * file_bytes) {
+    fail<ValueError>("the JPEG is truncated: {} bytes cannot hold {}x{} pixels", file_bytes, jpeg.image_width,
+                     jpeg.image_height);
+  }
 }
 
 int orientation_of(const Decoder& jpeg) {
@@ -172,6 +207,7 @@ Picture decode_jpeg(std::span<const std::byte> file) {
     fail<ValueError>("the JPEG has {}, not RGB or grey; convert it to RGB first",
                      jpeg.out_color_space == JCS_CMYK ? "CMYK colours" : "an unknown colour space");
   }
+  check_length(jpeg, std::ssize(file));
   Picture picture(jpeg.image_height, jpeg.image_width, jpeg.num_components, DType::uint8);
   picture.orientation = orientation_of(jpeg);
   jpeg.errors.guard([&] {

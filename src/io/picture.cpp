@@ -7,11 +7,15 @@ namespace tensel::io {
 
 Picture::Picture(i64 height, i64 width, int channels, DType dtype)
     : height(height), width(width), channels(channels), dtype(dtype) {
+  check_size(height, width);
+  pixels = Bytes(height * width * channels * size_of(dtype));
+}
+
+void Picture::check_size(i64 height, i64 width) {
   if (height < 1 || width < 1) fail<ValueError>("a picture of {}x{} has no pixels", width, height);
   if (height > image::max_pixels / width) {
     fail<ValueError>("a picture of {}x{} is past the limit of {} pixels", width, height, image::max_pixels);
   }
-  pixels = Bytes(height * width * channels * size_of(dtype));
 }
 
 int exif_orientation(std::string_view data) {

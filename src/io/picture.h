@@ -10,6 +10,7 @@ namespace tensel::io {
 struct Picture {
   /// Checks the size against the limit before it allocates.
   Picture(i64 height, i64 width, int channels, DType dtype);
+  static void check_size(i64 height, i64 width);
 
   i64 height;
   i64 width;

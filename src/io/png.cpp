@@ -96,6 +96,19 @@ Format decoded_format(const spng_ihdr& header, bool has_transparent_colors) {
   return grey ? Format{deep ? SPNG_FMT_PNG : SPNG_FMT_G8, 1} : Format{deep ? SPNG_FMT_PNG : SPNG_FMT_RGB8, 3};
 }
 
+/// Refuses a file that is too short for its pixels, before there is memory for them.
+void check_length(const spng_ihdr& header, i64 file_bytes) {
+  // Deflate takes at least two bits for 258 bytes.
+  constexpr i64 best_ratio = 1032;
+  constexpr std::array samples_by_color_type{1, 0, 3, 1, 2, 0, 4};
+  Picture::check_size(header.height, header.width);
+  const i64 samples = i64{header.height} * header.width * samples_by_color_type.at(header.color_type);
+  if (samples * header.bit_depth / 8 > best_ratio * file_bytes) {
+    fail<ValueError>("the PNG is truncated: {} bytes cannot hold {}x{} pixels", file_bytes, header.width,
+                     header.height);
+  }
+}
+
 u32 to_fixed_point(double value) {
   if (!(value >= 0 && value * fixed_point <= INT32_MAX)) {
     fail<ValueError>("the profile's gamma or chromaticity {} is out of range", value);
@@ -151,6 +164,7 @@ Picture decode_png(std::span<const std::byte> file) {
   if (find_chunk(file, "acTL")) {
     throw ValueError("it is an animated PNG; save the frame that you want as a still picture");
   }
+  check_length(header, std::ssize(file));
   Picture picture(header.height, header.width, format.channels,
                   header.bit_depth == 16 ? DType::uint16 : DType::uint8);
   const std::span<std::byte> pixels = picture.pixels.span();

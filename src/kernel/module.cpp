@@ -7,7 +7,9 @@
 #include "core/fail.h"
 #include "device/faults.h"
 #include "kernel/glslang.h"
+#include "kernel/module_limits.h"
 #include "kernel/module_resources.h"
+#include "kernel/text.h"
 #include "tensor/assignment.h"
 #include "tensor/nodes.h"
 
@@ -110,6 +112,7 @@ SpirvModule::SpirvModule(std::span<const std::byte> binary, const ModuleOptions&
     : state_(std::make_shared<State>()) {
   state_->code = external::without_idle_layouts(external::words_of(binary));
   state_->options = options;
+  external::check_limits(state_->code);
   external::validate(state_->code, "SpirvModule");
   state_->constants = external::specialization_constants(state_->code);
   state_->interface = external::reflect(external::frozen(state_->code), options.entry_point);
@@ -121,6 +124,7 @@ SpirvModule SpirvModule::from_assembly(std::string_view text, const ModuleOption
 }
 
 SpirvModule SpirvModule::from_glsl(std::string_view source, const ModuleOptions& options) {
+  const kernel::Text within_limits(source, kernel::Text::Kind::module);
   const external::Words words = kernel::compile_glsl(source, {.operation = "SpirvModule"});
   return SpirvModule(std::as_bytes(std::span(words)), options);
 }

@@ -14,6 +14,14 @@ namespace tensel::kernel::external {
 namespace {
 
 constexpr std::size_t header_words = 5;
+// The largest real shaders take a few megabytes, and their text several times as much.
+constexpr std::size_t most_binary_bytes = std::size_t{16} << 20;
+constexpr std::size_t most_assembly_bytes = 4 * most_binary_bytes;
+
+void check_size(std::string_view what, std::size_t bytes, std::size_t most) {
+  if (bytes > most)
+    fail<ValueError>("SpirvModule: the {} has {} bytes, past the limit of {} MiB", what, bytes, most >> 20);
+}
 
 spv_target_env environment_of(const Words& module) {
   if (minor_version(module) <= 3) return SPV_ENV_VULKAN_1_1;
@@ -24,20 +32,6 @@ spvtools::MessageConsumer append_to(std::string& log) {
   return [&log](spv_message_level_t, const char*, const spv_position_t&, const char* message) {
     log += message;
   };
-}
-
-std::vector<std::span<const u32>> instructions_of(const Words& module) {
-  std::vector<std::span<const u32>> instructions;
-  for (auto rest = std::span(module).subspan(header_words); !rest.empty();) {
-    const u32 count = rest[0] >> spv::WordCountShift;
-    if (count == 0 || count > rest.size()) {
-      fail<ValueError>("SpirvModule: the module is cut short or damaged at word {}",
-                       module.size() - rest.size());
-    }
-    instructions.push_back(rest.first(count));
-    rest = rest.subspan(count);
-  }
-  return instructions;
 }
 
 spv::Op op_of(std::span<const u32> instruction) {
@@ -65,6 +59,7 @@ Words optimized(const Words& module, spvtools::Optimizer& optimizer) {
 }  // namespace
 
 Words words_of(std::span<const std::byte> binary) {
+  check_size("module", binary.size(), most_binary_bytes);
   Words words(binary.size() / 4);
   if (!words.empty()) std::memcpy(words.data(), binary.data(), 4 * words.size());
   if (!words.empty() && words[0] == __builtin_bswap32(spv::MagicNumber)) {
@@ -79,7 +74,22 @@ Words words_of(std::span<const std::byte> binary) {
   return words;
 }
 
+std::vector<std::span<const u32>> instructions_of(const Words& module) {
+  std::vector<std::span<const u32>> instructions;
+  for (auto rest = std::span(module).subspan(header_words); !rest.empty();) {
+    const u32 count = rest[0] >> spv::WordCountShift;
+    if (count == 0 || count > rest.size()) {
+      fail<ValueError>("SpirvModule: the module is cut short or damaged at word {}",
+                       module.size() - rest.size());
+    }
+    instructions.push_back(rest.first(count));
+    rest = rest.subspan(count);
+  }
+  return instructions;
+}
+
 Words assemble(std::string_view text) {
+  check_size("text", text.size(), most_assembly_bytes);
   text = without_byte_order_mark(text);
   // The version is no instruction: disassemblers leave it in a comment.
   constexpr std::array versions{SPV_ENV_UNIVERSAL_1_0, SPV_ENV_UNIVERSAL_1_1, SPV_ENV_UNIVERSAL_1_2,

@@ -16,6 +16,9 @@ using Words = std::vector<u32>;
 Words words_of(std::span<const std::byte> binary);
 Words assemble(std::string_view text);
 
+/// Each with its opcode's word. They are whole, but need not be valid.
+std::vector<std::span<const u32>> instructions_of(const Words& module);
+
 inline int minor_version(const Words& module) { return static_cast<int>(module[1] >> 8 & 0xff); }
 
 /// Older compilers gave strides and offsets to types in workgroup and private memory, where they mean nothing

@@ -2,7 +2,9 @@
 #include "kernel/text.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "core/containers.h"
@@ -12,7 +14,9 @@
 namespace tensel::kernel {
 namespace {
 
-constexpr std::size_t most_bytes = 256 * 1024;
+constexpr std::size_t most_kernel_bytes = 256 * 1024;
+// A finished shader may hold tables of weights.
+constexpr std::size_t most_module_bytes = 4 * 1024 * 1024;
 constexpr std::size_t longest_name = 128;
 // glslang expands macros without limit, and walks expressions and nested statements by recursion.
 constexpr i64 most_tokens = 500'000;
@@ -21,10 +25,12 @@ constexpr i64 most_commas = 5000;
 // Structs that each hold the last twice take glslang twice as long at every level.
 constexpr i64 most_members = 4096;
 constexpr int deepest_nesting = 128;
+constexpr int most_parameters = 256;
 
-bool is_word(char c) {
-  return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
-}
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_word(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+
+std::string_view name_of(Text::Kind kind) { return kind == Text::Kind::kernel ? "kernel" : "SpirvModule"; }
 
 struct Token {
   std::string_view text;
@@ -83,6 +89,24 @@ class Meter {
     bool active = false;
   };
 
+  /// What lies between two brackets. Heights bound the depth of the tree that glslang builds.
+  struct Level {
+    bool is_list = false;
+    /// Of the expression that is being read: its own, the height of its last operand, and the greatest such.
+    i64 operators = 0;
+    i64 operand = 0;
+    i64 within = 0;
+    /// The greatest height of the expressions before it.
+    i64 earlier = 0;
+
+    [[nodiscard]] i64 height() const { return operators + within; }
+    void hold(i64 height) {
+      operand = std::max(operand, height);
+      within = std::max(within, operand);
+    }
+    void restart() { *this = {is_list, 0, 0, 0, std::max(earlier, height())}; }
+  };
+
   void require(bool holds, const Token& token, std::string_view what, i64 limit) const {
     if (!holds)
       throw ValueError(text_.report(token.line, fmt::format("{} past the limit of {}", what, limit)));
@@ -97,6 +121,8 @@ class Meter {
       if (is_word(token->text[0])) macro.parameters.push_back(token->text);
       open = token->text != ")";
     }
+    require(length(macro.parameters) <= most_parameters, line[0], "a macro's parameters are",
+            most_parameters);
     macro.body.assign(token, line.end());
     macros_[line[0].text] = std::move(macro);
   }
@@ -173,19 +199,48 @@ class Meter {
     measure_structs(tokens);
     for (const Token& token : tokens) {
       const char c = token.text[0];
-      if (token.text.starts_with("tensel_")) {
+      if (text_.kind() == Text::Kind::kernel && token.text.starts_with("tensel_")) {
         throw ValueError(text_.report(token.line, "names that start with tensel_ are reserved"));
       }
-      // Each argument of a call or a constructor is an expression of its own.
-      if (c == ';' || c == '{' || (c == ',' && depth_ > 0)) operators_ = 0;
-      if (c == '(' || c == '[' || c == '{') ++depth_;
-      if (c == ')' || c == ']' || c == '}') --depth_;
-      if (std::string_view("+-*/%&|^!~?=<>").find(c) != std::string_view::npos) ++operators_;
-      require(operators_ <= most_operators, token, "the operators in one expression are", most_operators);
-      commas_ = c == ';' ? 0 : commas_ + (c == ',' ? 1 : 0);
-      require(commas_ <= most_commas, token, "the commas in one statement are", most_commas);
-      require(depth_ <= deepest_nesting, token, "brackets nest", deepest_nesting);
+      if (c == ';' || c == '{') levels_.back().restart();
+      if (c == ',') separate(token);
+      if (c == ';') commas_ = 0;
+      const bool is_member = previous_ == "." && is_word(c) && !is_digit(c) && !is_digit(before_previous_[0]);
+      if (is_member || c == '[') levels_.back().hold(levels_.back().operand + 1);
+      if (std::string_view("+-*/%&|^!~?=<>").find(c) != std::string_view::npos) {
+        ++levels_.back().operators;
+        levels_.back().operand = 0;
+      }
+      if (c == '(' || c == '[' || c == '{') levels_.push_back({opens_list(c)});
+      if ((c == ')' || c == ']' || c == '}') && levels_.size() > 1) close(c);
+      require(levels_.back().height() <= most_operators, token, "the operators in one expression are",
+              most_operators);
+      require(length(levels_) - 1 <= deepest_nesting, token, "brackets nest", deepest_nesting);
+      before_previous_ = std::exchange(previous_, token.text);
     }
+  }
+
+  /// Whether the commas within are those of a call, a constructor or an initializer.
+  [[nodiscard]] bool opens_list(char bracket) const {
+    constexpr std::array<std::string_view, 8> keywords{"case", "do",     "else",   "for",
+                                                       "if",   "return", "switch", "while"};
+    if (bracket == '{') return previous_ == "=" || levels_.back().is_list;
+    return bracket == '(' &&
+           (previous_ == "]" || (is_word(previous_[0]) && std::ranges::count(keywords, previous_) == 0));
+  }
+
+  void separate(const Token& comma) {
+    Level& level = levels_.back();
+    level.restart();
+    if (!level.is_list)
+      require(++commas_ <= most_commas, comma, "the commas in one statement are", most_commas);
+  }
+
+  void close(char bracket) {
+    Level inner = levels_.back();
+    levels_.pop_back();
+    inner.restart();
+    if (bracket != '}') levels_.back().hold(inner.earlier);
   }
 
   const Text& text_;
@@ -193,18 +248,21 @@ class Meter {
   std::map<std::string_view, i64> structs_;
   i64 spent_ = 0;
   i64 commas_ = 0;
-  i64 operators_ = 0;
-  int depth_ = 0;
+  std::vector<Level> levels_ = std::vector<Level>(1);
+  std::string_view previous_ = ";";
+  std::string_view before_previous_ = ";";
 };
 
 }  // namespace
 
-Text::Text(std::string_view glsl) {
+Text::Text(std::string_view glsl, Kind kind) : kind_(kind) {
+  const std::size_t most_bytes = kind == Kind::kernel ? most_kernel_bytes : most_module_bytes;
   if (glsl.size() > most_bytes) {
-    fail<ValueError>("kernel: the source has {} bytes, past the limit of {}", glsl.size(), most_bytes);
+    fail<ValueError>("{}: the source has {} bytes, past the limit of {}", name_of(kind), glsl.size(),
+                     most_bytes);
   }
   if (glsl.find('\0') != std::string_view::npos) {
-    throw ValueError("kernel: the source has zero bytes in it, as UTF-16 does; save it as UTF-8");
+    fail<ValueError>("{}: the source has zero bytes in it, as UTF-16 does; save it as UTF-8", name_of(kind));
   }
   glsl = without_byte_order_mark(glsl);
   for (std::size_t i = 0; i < glsl.size(); ++i) {
@@ -224,11 +282,11 @@ std::string Text::report(int line, std::string_view message) const {
   std::string_view rest = code_;
   for (int i = 1; i < line && !rest.empty(); ++i)
     rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
-  if (line < 1 || line >= first_prelude_line) return fmt::format("kernel: {}", message);
+  if (line < 1 || line >= first_prelude_line) return fmt::format("{}: {}", name_of(kind_), message);
   rest = rest.substr(0, rest.find('\n'));
   rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
   std::string report =
-      fmt::format("kernel: line {}: {}\n    {}", line, message, rest.substr(0, longest_quote));
+      fmt::format("{}: line {}: {}\n    {}", name_of(kind_), line, message, rest.substr(0, longest_quote));
   // The text may be in any encoding, and a message must be UTF-8.
   std::ranges::replace_if(
       report, [](unsigned char c) { return c > '~' || (c < ' ' && c != '\n' && c != '\t'); }, '?');
@@ -237,7 +295,7 @@ std::string Text::report(int line, std::string_view message) const {
 
 void check_name(std::string_view what, std::string_view name) {
   const bool is_identifier = !name.empty() && name.size() <= longest_name &&
-                             std::ranges::all_of(name, is_word) && (name[0] < '0' || name[0] > '9');
+                             std::ranges::all_of(name, is_word) && !is_digit(name[0]);
   if (!is_identifier || name.starts_with("gl_") || name.starts_with("tensel_") ||
       name.find("__") != std::string_view::npos) {
     fail<ValueError>(

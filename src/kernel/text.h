@@ -1,6 +1,7 @@
 // A user's source text: the limits on it, and messages that point into it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,12 @@ class Text {
   /// The prelude numbers its lines from here, which no user's line reaches.
   static constexpr int first_prelude_line = 1'000'000;
 
+  enum class Kind : std::uint8_t { kernel, module };
+
   /// Throws ValueError for text past a limit, before glslang spends time or stack on it.
-  explicit Text(std::string_view glsl);
+  explicit Text(std::string_view glsl, Kind kind = Kind::kernel);
+
+  [[nodiscard]] Kind kind() const { return kind_; }
 
   /// With plain line ends, and no byte-order mark or `#version`.
   [[nodiscard]] const std::string& code() const { return code_; }
@@ -20,6 +25,7 @@ class Text {
   [[nodiscard]] std::string report(int line, std::string_view message) const;
 
  private:
+  Kind kind_;
   std::string code_;
 };
 

@@ -124,6 +124,11 @@ FAULTS = {
     " " * 300_000: "past the limit of 262144",
     "void main() { setOutput(" + "(" * 5000 + "1" + ")" * 5000 + "); }": "brackets nest past",
     "void main() { int x = 1; setOutput(x" + "+x" * 50_000 + "); }": "operators in one expression",
+    "void main() { int x = 1; setOutput(x"
+    + ("+x" * 900 + "+max(x,x)") * 100
+    + "); }": "line 1: the operators",
+    "void main() { vec2 v; setOutput(v" + ".yx" * 80_000 + ".x); }": "1: the operators in one",
+    "#define M(" + "a," * 300 + "b) b\nvoid main() {}": "a macro's parameters",
     "void main() { int x; " + "x," * 50_000 + "x; }": "commas in one statement",
     doubling(40, "struct S0 { int a; };", "struct S{0} {{ S{1} a, b; }};"): "members of a struct",
     doubling(40, "#define M0 x++;", "#define M{0} M{1} M{1}")
@@ -139,6 +144,13 @@ FAULTS = {
 def test_fault_is_reported(code, message):
     with pytest.raises(ValueError, match=message):
         ts.Kernel(code, ["A"])(ts.ones((2, 5)), shape=3)
+
+
+@pytest.mark.once
+def test_long_code_within_the_limits_compiles():
+    terms = "+".join(f"v.x * max(t[{i % 2}], v.y - 1.0)" for i in range(450))
+    code = f"void main() {{ vec2 v = vec2(getA(0)); float t[2] = float[](1, 2); setOutput({terms}); }}"
+    assert ts.Kernel(code, ["A"])(ts.ones(1)).shape == (1,)
 
 
 TILED_FAULTS = {
