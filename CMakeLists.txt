@@ -5,6 +5,7 @@ project(tensel VERSION 0.1.0 LANGUAGES C CXX
 option(TENSEL_BUILD_CLI "Build the tensel command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TENSEL_BUILD_PYTHON "Build the Python extension" OFF)
 option(TENSEL_BUILD_TESTS "Build the C++ tests" OFF)
+option(TENSEL_BUILD_FUZZERS "With the tests, link the libFuzzer targets; needs Clang" OFF)
 option(TENSEL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

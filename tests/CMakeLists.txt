@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/fuzz/[^/]*$")
 add_executable(tensel_tests ${sources})
 target_include_directories(tensel_tests PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tensel_tests PRIVATE tensel tensel_warnings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck)
@@ -10,3 +11,5 @@ target_precompile_headers(tensel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 add_test(NAME tensel_tests COMMAND tensel_tests)
 set_tests_properties(tensel_tests PROPERTIES ENVIRONMENT "TENSEL_VALIDATE=1;TENSEL_CACHE_DIR=")
+
+add_subdirectory(fuzz)

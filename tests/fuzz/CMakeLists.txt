@@ -1,0 +1,12 @@
+# Every build of the tests compiles these, so that they keep up with the library. Only linking needs libFuzzer.
+foreach(name glsl module npy onnx)
+  add_library(fuzz_${name}_code OBJECT ${name}.cpp)
+  target_include_directories(fuzz_${name}_code PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(fuzz_${name}_code PRIVATE tensel tensel_warnings)
+  if(TENSEL_BUILD_FUZZERS)
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_code tensel)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+target_include_directories(fuzz_onnx_code SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

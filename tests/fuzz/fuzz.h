@@ -1,0 +1,30 @@
+// What the fuzz targets share.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tensel/error.h"
+
+namespace tensel::fuzz {
+
+/// A refusal is a right answer to bad input. Any other exception, an internal error too, ends the run.
+template <class Work>
+int unless_refused(const Work& work) {
+  try {
+    work();
+  } catch (const ValueError&) {
+    return 0;
+  } catch (const TypeError&) {
+    return 0;
+  } catch (const IndexError&) {
+    return 0;
+  } catch (const MemoryError&) {
+    return 0;
+  } catch (const DeviceError&) {
+    return 0;
+  }
+  return 0;
+}
+
+}  // namespace tensel::fuzz
