@@ -19,13 +19,24 @@ namespace tensel::python {
 
 using namespace nb::literals;
 
-/// For every call that waits or takes a device's lock. The lock's holder may be calling back into Python, so
-/// to wait for it with the GIL would deadlock.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+/// Lets other threads run Python for a scope. Unlike nanobind's, it is safe in a daemon thread at exit.
+class GilReleased {
+ public:
+  GilReleased() = default;
+  GilReleased(const GilReleased&) = delete;
+  GilReleased& operator=(const GilReleased&) = delete;
+  ~GilReleased();
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+/// For every call that may compile, copy or wait for long.
+using WithoutGil = nb::call_guard<GilReleased>;
 
 template <class Call>
 auto without_gil(const Call& call) {
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return call();
 }
 

@@ -79,20 +79,25 @@ class Compiled {
       }
       const nb::object result = function(*objects);
       Tensors results = results_from("compile", result);
-      if (results.size() == 1 && !nb::isinstance<Tensor>(result))
-        sequences_of_one.insert(signature_of(arguments));
+      if (results.size() == 1) {
+        const bool is_sequence = !nb::isinstance<Tensor>(result);
+        if (!usually_sequence) usually_sequence = is_sequence;
+        if (is_sequence != *usually_sequence) unusual.insert(signature_of(arguments));
+      }
       return results;
     }
 
     [[nodiscard]] bool gives_sequence(const Tensors& arguments) const {
-      return !sequences_of_one.empty() && sequences_of_one.contains(signature_of(arguments));
+      return usually_sequence.value_or(false) !=
+             (!unusual.empty() && unusual.contains(signature_of(arguments)));
     }
 
     CompiledFunction compiled;
     /// By position, those of the latest call.
     std::map<int, std::optional<Scalar>> numbers;
-    /// The signatures for which the function put its only result in a sequence.
-    std::set<Signature> sequences_of_one;
+    /// Whether the first trace with only one result put it in a sequence, and the signatures that differ.
+    std::optional<bool> usually_sequence;
+    std::set<Signature> unusual;
   };
 
   /// Fills in the arguments as tensors, and gives the variant for them.

@@ -3,6 +3,7 @@
 
 namespace tensel::python {
 
+void bind_waiting();
 void bind_devices(nb::module_& m);
 void bind_layouts(nb::module_& m);
 void bind_tensor(nb::module_& m);
@@ -61,6 +62,7 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 
 NB_MODULE(_core, m) {
   using namespace tensel::python;
+  bind_waiting();
   nb::register_exception_translator(translate);
   nb::exception<tensel::DeviceError>(m, "DeviceError", PyExc_RuntimeError).doc() =
       "There is no usable driver, or the driver failed.";

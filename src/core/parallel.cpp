@@ -1,6 +1,8 @@
 // A pool of threads that help with one loop at a time.
 #include "core/parallel.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -44,6 +46,8 @@ class Pool {
   }
 
   void offer(std::shared_ptr<Loop> loop) {
+    // A child made by fork has none of the threads, and may have a lock that one of them held.
+    if (getpid() != process_) return;
     {
       const std::scoped_lock lock(mutex_);
       latest_ = std::move(loop);
@@ -64,6 +68,7 @@ class Pool {
     }
   }
 
+  pid_t process_ = getpid();
   std::mutex mutex_;
   std::condition_variable offered_;
   std::shared_ptr<Loop> latest_;

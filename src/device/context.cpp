@@ -52,7 +52,7 @@ class Registry {
   }
 
   std::vector<Context*> in(const Tier& tier) {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock lock = locked();
     if (tier.api == "vulkan") {
       search(vulkan_, vulkan::find_adapters);
     } else {
@@ -68,11 +68,16 @@ class Registry {
   }
 
   std::vector<Context*> known() {
-    const std::scoped_lock lock(mutex_);
+    const std::unique_lock lock = locked();
     return known_;
   }
 
  private:
+  /// A forked child changes nothing here, and the lock's holder may not exist in it.
+  std::unique_lock<std::mutex> locked() {
+    return is_forked() ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
+  }
+
   void search(bool& searched, std::vector<Adapter> (*find)()) {
     // A forked child can use no device, and loading a driver there could hang.
     if (searched || is_forked()) return;
@@ -118,8 +123,19 @@ Context::Context(std::string id, Adapter adapter)
 
 Backend& Context::backend() {
   thread_local const FinishAtThreadExit finish;
-  if (!backend_) backend_ = adapter.open(adapter.target);
+  if (!is_open()) {
+    executables_.clear();
+    pipelines_.clear();
+    // First, so that the new one has its memory.
+    backend_.reset();
+    backend_ = adapter.open(adapter.target);
+  }
   return *backend_;
+}
+
+double Context::time(const std::function<void()>& work) {
+  backend();
+  return std::shared_ptr(backend_)->time(work);
 }
 
 plan::Program Context::plan(const graph::Snapshot& snapshot, const plan::Options& options) {
@@ -127,25 +143,36 @@ plan::Program Context::plan(const graph::Snapshot& snapshot, const plan::Options
 }
 
 ExecutablePtr Context::prepare(plan::Program program) {
-  std::unordered_map<Digest, PipelinePtr, Digest::Hash> needed;
-  std::vector<const schedule::Stage*> missing;
-  for (const plan::Launch& launch : program.launches) {
-    const PipelinePtr* cached = pipelines_.find(launch.stage->digest);
-    const bool added = needed.emplace(launch.stage->digest, cached != nullptr ? *cached : nullptr).second;
-    if (added && cached == nullptr) missing.push_back(launch.stage.get());
-  }
   Backend& device = backend();
-  parallel_for(length(missing),
-               [&](int i) { needed.at(missing[i]->digest) = device.compile(missing[i]->kernel); });
-  for (const schedule::Stage* stage : missing) pipelines_.insert(stage->digest, needed.at(stage->digest));
+  std::vector<Executable::Step> steps;
+  std::vector<Digest> keys;
+  std::unordered_map<Digest, PipelinePtr, Digest::Hash> needed;
+  std::vector<int> missing;
+  for (const plan::Launch& launch : program.launches) {
+    steps.push_back({nullptr, Pace(launch, adapter)});
+    Digester key;
+    key << launch.stage->digest << (steps.back().pace.part > 0);
+    const PipelinePtr* cached = pipelines_.find(keys.emplace_back(key.digest()));
+    const bool added = needed.emplace(keys.back(), cached != nullptr ? *cached : nullptr).second;
+    if (added && cached == nullptr) missing.push_back(length(keys) - 1);
+  }
+  device.with_room([&] {
+    parallel_for(length(missing), [&](int i) {
+      PipelinePtr& pipeline = needed.at(keys[missing[i]]);
+      if (pipeline) return;
+      pipeline = device.compile(program.launches[missing[i]].stage->kernel, steps[missing[i]].pace.part > 0);
+    });
+  });
+  for (const int launch : missing) pipelines_.insert(keys[launch], needed.at(keys[launch]));
   kernels_compiled_ += length(missing);
 
-  std::vector<PipelinePtr> pipelines;
-  for (const plan::Launch& launch : program.launches) pipelines.push_back(needed.at(launch.stage->digest));
-  return std::make_shared<const Executable>(Executable{std::move(program), std::move(pipelines)});
+  for (int i = 0; i < length(steps); ++i) steps[i].pipeline = needed.at(keys[i]);
+  return std::make_shared<const Executable>(Executable{std::move(program), std::move(steps)});
 }
 
 ExecutablePtr Context::prepare_cached(const graph::Snapshot& snapshot, bool zero_padding) {
+  // Opening it again empties the caches.
+  if (!is_open()) backend();
   Digester key;
   key << snapshot.structure() << zero_padding;
   return executables_.get(key.digest(), [&] { return prepare(plan(snapshot, {false, zero_padding, {}})); });
@@ -156,23 +183,25 @@ std::vector<BufferPtr> Context::run(const Executable& executable,
   const plan::Program& program = executable.program;
   std::vector<BufferPtr> buffers;
   buffers.reserve(program.inputs.size() + program.allocations.size());
-  for (const int input : program.inputs) buffers.push_back(leaf(input).buffer);
+  for (const int input : program.inputs) buffers.emplace_back(leaf(input).buffer)->check_not_lost();
   for (const i64 bytes : program.allocations) buffers.push_back(backend().allocate(bytes));
 
   std::vector<Command> commands;
   for (int i = 0; i < length(program.launches); ++i) {
     const plan::Launch& launch = program.launches[i];
-    Command& command =
-        commands.emplace_back(Command{executable.pipelines[i], {}, {}, launch.groups, launch.parameters});
+    const auto& [pipeline, pace] = executable.steps[i];
+    pipeline->check_not_lost();
+    Command command{pipeline, {}, {}, launch.groups, launch.parameters};
     for (const int buffer : launch.buffers) command.buffers.push_back(buffers[buffer].get());
     for (const int buffer : launch.cleared) command.cleared.push_back(buffers[buffer].get());
     for (const auto& [parameter, node, shift] : launch.scalars) {
       command.parameters[parameter] =
           static_cast<u32>(std::get<graph::Constant>(leaf(node).recipe).bits >> shift);
     }
+    pace.add(std::move(command), commands);
   }
-  if (!commands.empty()) backend().run(commands, repeats);
-  dispatches_ += length(commands);
+  if (!commands.empty()) backend().with_room([&] { backend_->run(commands, repeats); });
+  dispatches_ += length(program.launches);
   for (const int alarm : program.alarms) {
     std::vector<u32> raised(program.allocations[alarm - length(program.inputs)] / 4);
     backend().download(*buffers[alarm], std::as_writable_bytes(std::span(raised)));
@@ -192,13 +221,13 @@ std::vector<BufferPtr> Context::run(const Executable& executable,
 }
 
 PipelinePtr Context::load(const ForeignShader& shader) {
-  PipelinePtr pipeline = backend().load(shader);
+  PipelinePtr pipeline = backend().with_room([&] { return backend_->load(shader); });
   ++kernels_compiled_;
   return pipeline;
 }
 
 void Context::dispatch(const ForeignCommand& command) {
-  backend().dispatch(command);
+  backend().with_room([&] { backend_->dispatch(command); });
   ++dispatches_;
 }
 

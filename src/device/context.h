@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/backend.h"
+#include "device/effort.h"
 #include "device/fork.h"
 #include "plan/program.h"
 
@@ -9,9 +10,14 @@ namespace tensel::device {
 
 /// A program whose kernels have been compiled.
 struct Executable {
+  struct Step {
+    PipelinePtr pipeline;
+    Pace pace;
+  };
+
   plan::Program program;
   /// One for each launch.
-  std::vector<PipelinePtr> pipelines;
+  std::vector<Step> steps;
 };
 
 using ExecutablePtr = std::shared_ptr<const Executable>;
@@ -25,9 +31,11 @@ class Context {
   /// Held for every call below, and whenever a node of this device is evaluated or walked.
   DeviceMutex mutex;
 
-  /// Opens the device on first use.
+  /// Opens the device on first use, and again after it is lost.
   Backend& backend();
-  [[nodiscard]] bool is_open() const { return backend_ != nullptr; }
+  [[nodiscard]] bool is_open() const { return backend_ && !backend_->is_lost(); }
+  /// As the back end's, for work that may catch a loss and go on.
+  double time(const std::function<void()>& work);
 
   plan::Program plan(const graph::Snapshot& snapshot, const plan::Options& options);
   /// Compiles the kernels that are not cached, side by side.
@@ -46,7 +54,7 @@ class Context {
   [[nodiscard]] i64 dispatches() const { return dispatches_; }
 
  private:
-  std::unique_ptr<Backend> backend_;
+  std::shared_ptr<Backend> backend_;
   plan::Planner planner_;
   LruCache<PipelinePtr> pipelines_{512};
   LruCache<ExecutablePtr> executables_{256};

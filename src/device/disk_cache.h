@@ -11,9 +11,8 @@ namespace tensel::device {
 
 class DiskCache {
  public:
-  /// An empty `folder` turns the cache off.
-  explicit DiskCache(std::filesystem::path folder, std::uintmax_t most_bytes = 256 << 20)
-      : folder_(std::move(folder)), most_bytes_(most_bytes) {}
+  /// Keeps its entries in a folder of this user's within `place`. An empty `place` turns the cache off.
+  explicit DiskCache(const std::filesystem::path& place, std::uintmax_t most_bytes = 256 << 20);
 
   /// Empty if there is no intact entry.
   [[nodiscard]] std::vector<std::byte> read(const Digest& key) const;
@@ -23,6 +22,7 @@ class DiskCache {
   [[nodiscard]] std::filesystem::path path_of(const Digest& key) const {
     return folder_ / (key.hex() + ".kernel");
   }
+  [[nodiscard]] bool is_private() const;
   void evict() const;
 
   std::filesystem::path folder_;

@@ -56,6 +56,7 @@ void pass_on_faults(Backend& backend, const plan::Program& program, std::span<co
 }
 
 void raise_faults(Backend& backend, Buffer& buffer) {
+  buffer.check_not_lost();
   resolve(backend, buffer.faults);
   if (!buffer.faults.empty()) buffer.faults.front()->raise();
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "device/wait.h"
 #include "tensel/error.h"
 
 namespace tensel::device {
@@ -19,13 +20,17 @@ void watch_for_fork() {
 
 bool is_forked() { return forked; }
 
-void DeviceMutex::lock() {
+void check_not_forked() {
   if (forked) {
     throw DeviceError(
         "a device cannot be used after fork; start the process afresh (in Python, with multiprocessing's "
         "'spawn' method), or fork before Tensel first looks for devices");
   }
-  mutex_.lock();
+}
+
+void DeviceMutex::lock() {
+  check_not_forked();
+  if (!mutex_.try_lock()) wait_until([&] { return mutex_.try_lock_for(wait_step); });
 }
 
 }  // namespace tensel::device

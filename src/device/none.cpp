@@ -26,6 +26,7 @@ class NoBackend final : public Backend {
     return buffer;
   }
   [[nodiscard]] i64 bytes_in_use() const override { return 0; }
+  void trim() override {}
   void upload(const Buffer& buffer, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, HostBuffer::of(buffer).begin());
   }
@@ -38,7 +39,7 @@ class NoBackend final : public Backend {
     return copy;
   }
 
-  PipelinePtr compile(const ir::ValidKernel& /*kernel*/) override { refuse(); }
+  PipelinePtr compile(const ir::ValidKernel& /*kernel*/, bool /*in_parts*/) override { refuse(); }
   void run(std::span<const Command> /*commands*/, bool /*repeats*/) override { refuse(); }
   PipelinePtr load(const ForeignShader& /*shader*/) override { refuse(); }
   void dispatch(const ForeignCommand& /*command*/) override { refuse(); }

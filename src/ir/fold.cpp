@@ -4,7 +4,6 @@
 #include <algorithm>
 
 namespace tensel::ir {
-namespace {
 
 std::optional<u64> fold_constants(Op op, Type type, u64 a, u64 b) {
   const int unused = 64 - bits_of(type);
@@ -33,6 +32,8 @@ std::optional<u64> fold_constants(Op op, Type type, u64 a, u64 b) {
     default: return std::nullopt;
   }
 }
+
+namespace {
 
 std::optional<Value> fold_identity(Op op, Value a, u64 b) {
   const u64 ones = a.type() == Type::boolean ? 1 : ~u64{0} >> (64 - bits_of(a.type()));

@@ -159,7 +159,7 @@ void SpirvModule::dispatch(const Dispatch& dispatch) const {
 
   device::Context& context = device.context();
   const std::scoped_lock lock(context.mutex);
-  if (!variant->pipeline) variant->pipeline = context.load(variant->shader);
+  if (!variant->pipeline || variant->pipeline->is_lost()) variant->pipeline = context.load(variant->shader);
   std::deque<std::pair<Tensor, Tensor>> views;
   context.dispatch({variant->pipeline, with_buffers(context, std::move(bound), views),
                     std::move(push_constants), dispatch.groups});

@@ -117,7 +117,7 @@ double time_launch(device::Context& context, const device::Executable& whole, in
                    const std::function<const graph::Node&(int)>& leaf) {
   const int count = context.adapter.is_software ? 1 : launches_per_timing;
   device::Executable alone{{.inputs = whole.program.inputs, .allocations = whole.program.allocations},
-                           std::vector(count, whole.pipelines[launch])};
+                           std::vector(count, whole.steps[launch])};
   alone.program.launches.assign(count, whole.program.launches[launch]);
   alone.program.reach.resize(alone.program.inputs.size());
   double best = HUGE_VAL;

@@ -104,6 +104,8 @@ struct Traced {
   std::vector<std::pair<std::shared_ptr<Cell>, u64>> pinned;
   std::vector<Draw> draws;
   Effects effects;
+  /// Its kernels and its constants go with the device.
+  device::Perishable kernels;
 
   [[nodiscard]] bool overlaps(const Tensors& arguments) const {
     if (effects.empty()) return false;
@@ -113,8 +115,9 @@ struct Traced {
   }
 
   [[nodiscard]] bool is_current() const {
-    return std::ranges::all_of(pinned,
-                               [](const auto& pin) { return pin.first->value().version == pin.second; });
+    return !kernels.is_lost() && std::ranges::all_of(pinned, [](const auto& pin) {
+      return pin.first->value().version == pin.second;
+    });
   }
 };
 
@@ -222,8 +225,12 @@ struct CompiledFunction::State {
     }
     for (const Draw& draw : captures.draws()) sources.push_back(draw.node);
     const std::scoped_lock lock(device.context().mutex);
-    return std::make_shared<Traced>(Traced{Trace(roots, sources, dynamic.empty()), std::move(captured),
-                                           std::move(pinned), captures.draws(), std::move(effects)});
+    return std::make_shared<Traced>(Traced{Trace(roots, sources, dynamic.empty()),
+                                           std::move(captured),
+                                           std::move(pinned),
+                                           captures.draws(),
+                                           std::move(effects),
+                                           {device.context().backend().opening}});
   }
 };
 

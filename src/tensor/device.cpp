@@ -5,6 +5,7 @@
 #include "device/context.h"
 #include "device/none.h"
 #include "device/settings.h"
+#include "tensel/wait.h"
 
 namespace tensel {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 device::Context& find(std::string_view id) {
   if (id == "none") return device::none_context();
   if (device::Context* found = device::find_context(id)) return *found;
+  device::check_not_forked();
   const std::vector<device::Context*> all = device::contexts();
   if (all.empty()) {
     throw DeviceError(
@@ -59,6 +61,12 @@ void synchronize(const OptionalDevice& device) {
     const std::scoped_lock lock(context->mutex);
     if (context->is_open()) context->backend().synchronize();
   }
+}
+
+void keep_devices_until_exit() {
+  // Longer than a compile, but bounded, as a thread may have been stopped with the lock.
+  constexpr std::chrono::seconds patience(5);
+  for (device::Context* context : device::known_contexts()) context->mutex.try_lock_for(patience);
 }
 
 }  // namespace tensel

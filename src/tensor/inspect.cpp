@@ -142,7 +142,7 @@ Timing benchmark(const std::function<std::vector<Tensor>()>& call, const Benchma
   const std::scoped_lock lock(context.mutex);
   int calls = 1;
   const auto time_batch = [&] {
-    return context.backend().time([&] {
+    return context.time([&] {
       for (int i = 0; i < calls; ++i) eval(call());
     }) / calls;
   };

@@ -87,7 +87,7 @@ TEST_F(Process, ReusesAndRepairsTheDiskCache) {
     };
     bool right = computes();
     // A rewrite replaces the entry, and so parts it from this second name.
-    const fs::path entry = *fs::directory_iterator(folder);
+    const fs::path entry = *fs::directory_iterator(*fs::directory_iterator(folder));
     fs::create_hard_link(entry, folder / "link");
     right = right && computes() && fs::hard_link_count(entry) == 2;
     fs::resize_file(entry, 20);

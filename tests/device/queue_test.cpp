@@ -14,7 +14,8 @@ class Batches : public testing::Test {
   }
 
   Gpu gpu{*PhysicalDevice::describe(list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance()).front())};
-  Queue queue{gpu};
+  Opening opening;
+  Queue queue{gpu, opening};
 };
 
 TEST_F(Batches, EndAtALimitOfCommands) {
@@ -118,7 +119,7 @@ TEST_F(Commands, APipelineOutlivesItsOwnersWhileQueued) {
     const plan::Launch& launch = program.launches.at(0);
     const BufferPtr out = backend.allocate(program.allocations.at(0));
     backend.synchronize();
-    backend.run(std::vector{Command{backend.compile(launch.stage->kernel),
+    backend.run(std::vector{Command{backend.compile(launch.stage->kernel, false),
                                     {x.node()->buffer.get(), out.get()},
                                     {},
                                     launch.groups,

@@ -40,4 +40,20 @@ class OwnDevice : public testing::Test {
   Device device{context};
 };
 
+/// For a suite that runs on the best device of each API, which its tests open for themselves.
+class EachApi : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    const device::Context* found = device::find_context(GetParam());
+    if (found == nullptr) GTEST_SKIP() << "there is no such device";
+    adapter = found->adapter;
+  }
+
+  device::Adapter adapter;
+};
+
+#define TENSEL_ON_EACH_API(suite)                                      \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("vulkan", "gles"), \
+                           [](const auto& run) { return run.param; })
+
 }  // namespace tensel

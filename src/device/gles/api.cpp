@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <cstring>
 #include <string_view>
 
 #include "core/fail.h"
@@ -24,6 +25,7 @@ struct Egl {
   PFNEGLGETPLATFORMDISPLAYEXTPROC platform_display = Function("eglGetPlatformDisplayEXT");
   PFNEGLINITIALIZEPROC initialize = Function("eglInitialize");
   PFNEGLMAKECURRENTPROC make_current = Function("eglMakeCurrent");
+  PFNEGLQUERYSTRINGPROC query_string = Function("eglQueryString");
   PFNEGLQUERYDEVICESEXTPROC query_devices = Function("eglQueryDevicesEXT");
   PFNEGLQUERYDEVICESTRINGEXTPROC device_string = Function("eglQueryDeviceStringEXT");
 };
@@ -46,13 +48,19 @@ Function::Function(const char* name) {
   if (find != nullptr) address = find(name);
 }
 
-const Gl& gl() {
-  static const Gl functions;
+Gl& gl() {
+  static Gl functions;
   return functions;
 }
 
-void check(const char* action) {
-  const GLenum error = gl().get_error();
+void GlContext::check(const char* action) const {
+  // A driver may have a flag for each kind of error, and one that stayed set would fail a later call.
+  GLenum error = GL_NO_ERROR;
+  for (GLenum next = gl().get_error(); next != GL_NO_ERROR; next = gl().get_error()) {
+    if (next == GL_CONTEXT_LOST_KHR)
+      opening_->lose(fmt::format("OpenGL ES reported a reset while {}", action));
+    if (error != GL_OUT_OF_MEMORY) error = next;
+  }
   if (error == GL_OUT_OF_MEMORY)
     fail<MemoryError>("OpenGL ES ran out of memory while {}; free some tensors or work in parts", action);
   if (error != GL_NO_ERROR) fail<DeviceError>("OpenGL ES failed with error {:#x} while {}", error, action);
@@ -81,13 +89,19 @@ std::vector<EGLDisplay> open_displays(bool software) {
 GlContext::GlContext(EGLDisplay display) : display_(display) {
   constexpr std::array<EGLint, 5> wanted{EGL_SURFACE_TYPE, 0, EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT,
                                          EGL_NONE};
-  constexpr std::array<EGLint, 3> version{EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
+  // Without the notice, a reset would leave textures undefined and say nothing.
+  const char* extensions = egl().query_string(display, EGL_EXTENSIONS);
+  const bool tells =
+      extensions != nullptr && std::strstr(extensions, "EGL_EXT_create_context_robustness") != nullptr;
+  const std::array<EGLint, 5> attributes{
+      EGL_CONTEXT_CLIENT_VERSION, 3, tells ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT : EGL_NONE,
+      EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
   EGLConfig config = nullptr;
   EGLint count = 0;
   if (egl().choose_config(display, wanted.data(), &config, 1, &count) == EGL_FALSE || count == 0) return;
   const EGLenum api = egl().query_api();
   egl().bind_api(EGL_OPENGL_ES_API);
-  context_ = egl().create_context(display, config, EGL_NO_CONTEXT, version.data());
+  context_ = egl().create_context(display, config, EGL_NO_CONTEXT, attributes.data());
   egl().bind_api(api);
 }
 
@@ -103,8 +117,10 @@ GlContext::Current::Current(const GlContext& context)
       context_(egl().current_context()) {
   if (!own_.exists()) throw DeviceError("EGL could not make an OpenGL ES 3.0 context");
   if (context_ == own_.context_) return;
-  if (egl().make_current(own_.display_, EGL_NO_SURFACE, EGL_NO_SURFACE, own_.context_) == EGL_FALSE)
-    fail<DeviceError>("EGL failed with error {:#x} while making its context current", egl().get_error());
+  if (egl().make_current(own_.display_, EGL_NO_SURFACE, EGL_NO_SURFACE, own_.context_) == EGL_TRUE) return;
+  const EGLint error = egl().get_error();
+  if (error == EGL_CONTEXT_LOST) own_.opening_->lose("EGL reported so");
+  fail<DeviceError>("EGL failed with error {:#x} while making its context current", error);
 }
 
 GlContext::Current::~Current() {

@@ -12,6 +12,8 @@
 
 #include <vector>
 
+#include "device/backend.h"
+
 namespace tensel::device::gles {
 
 /// Converts to a pointer to any function.
@@ -31,6 +33,7 @@ struct Gl {
   PFNGLBINDFRAMEBUFFERPROC bind_framebuffer = Function("glBindFramebuffer");
   PFNGLBINDTEXTUREPROC bind_texture = Function("glBindTexture");
   PFNGLCLEARBUFFERUIVPROC clear_buffer = Function("glClearBufferuiv");
+  PFNGLCLIENTWAITSYNCPROC client_wait_sync = Function("glClientWaitSync");
   PFNGLCOMPILESHADERPROC compile_shader = Function("glCompileShader");
   PFNGLCOPYTEXSUBIMAGE2DPROC copy_tex_sub_image = Function("glCopyTexSubImage2D");
   PFNGLCREATEPROGRAMPROC create_program = Function("glCreateProgram");
@@ -38,11 +41,14 @@ struct Gl {
   PFNGLDELETEPROGRAMPROC delete_program = Function("glDeleteProgram");
   PFNGLDELETEQUERIESPROC delete_queries = Function("glDeleteQueries");
   PFNGLDELETESHADERPROC delete_shader = Function("glDeleteShader");
+  PFNGLDELETESYNCPROC delete_sync = Function("glDeleteSync");
   PFNGLDELETETEXTURESPROC delete_textures = Function("glDeleteTextures");
   PFNGLDRAWARRAYSPROC draw_arrays = Function("glDrawArrays");
   PFNGLDRAWBUFFERSPROC draw_buffers = Function("glDrawBuffers");
   PFNGLENDQUERYPROC end_query = Function("glEndQuery");
+  PFNGLFENCESYNCPROC fence_sync = Function("glFenceSync");
   PFNGLFINISHPROC finish = Function("glFinish");
+  PFNGLFLUSHPROC flush = Function("glFlush");
   PFNGLFRAMEBUFFERTEXTURE2DPROC framebuffer_texture = Function("glFramebufferTexture2D");
   PFNGLGENFRAMEBUFFERSPROC gen_framebuffers = Function("glGenFramebuffers");
   PFNGLGENQUERIESPROC gen_queries = Function("glGenQueries");
@@ -68,10 +74,7 @@ struct Gl {
   PFNGLVIEWPORTPROC viewport = Function("glViewport");
 };
 
-const Gl& gl();
-
-/// Throws MemoryError or DeviceError if a call has failed since the last check.
-void check(const char* action);
+Gl& gl();
 
 /// The displays, with no window system, of the devices that EGL calls software, or of the others. Loads the
 /// drivers of those alone.
@@ -86,6 +89,9 @@ class GlContext {
 
   /// False if the device lacks OpenGL ES 3.0.
   [[nodiscard]] bool exists() const { return context_ != EGL_NO_CONTEXT; }
+  [[nodiscard]] const std::shared_ptr<Opening>& opening() const { return opening_; }
+  /// Throws MemoryError or DeviceError if a call has failed since the last check, and notes a loss.
+  void check(const char* action) const;
 
   /// Makes the context this thread's for a scope, and then puts back what the thread had. So any thread can
   /// take the next turn, and a program's own OpenGL is not disturbed.
@@ -107,6 +113,7 @@ class GlContext {
  private:
   EGLDisplay display_;
   EGLContext context_ = EGL_NO_CONTEXT;
+  std::shared_ptr<Opening> opening_ = std::make_shared<Opening>();
 };
 
 }  // namespace tensel::device::gles

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "device/fork.h"
 #include "device/gles/api.h"
 #include "device/gles/timer.h"
+#include "device/wait.h"
 #include "emit/glsl/emit.h"
 #include "emit/text.h"
 
@@ -95,16 +97,18 @@ class Program final : public Pipeline {
   /// A buffer that it only reads goes on the texture unit of its number.
   [[nodiscard]] bool writes(int buffer) const { return samplers_[buffer].empty(); }
 
-  void use(std::vector<u32> parameters) const {
-    if (name_ == 0) link();
+  void use(const GlContext& context, std::vector<u32> parameters) const {
+    if (!is_linked_) link(context);
     gl().use_program(name_);
     parameters.resize(round_up(length(parameters), 4));
     if (!parameters.empty()) gl().uniform_words(parameters_, length(parameters) / 4, parameters.data());
   }
 
  private:
-  void link() const {
-    const GLuint program = gl().create_program();
+  void link(const GlContext& context) const {
+    // What an earlier attempt left.
+    gl().delete_program(name_);
+    const GLuint program = name_ = gl().create_program();
     std::array<char, 2048> shader_log{};
     for (const GLenum stage : {GL_VERTEX_SHADER, GL_FRAGMENT_SHADER}) {
       const GLuint shader = gl().create_shader(stage);
@@ -118,24 +122,26 @@ class Program final : public Pipeline {
     gl().link_program(program);
     GLint linked = GL_FALSE;
     gl().get_program(program, GL_LINK_STATUS, &linked);
+    context.check("compiling a kernel");
     if (linked == GL_FALSE) {
       std::array<char, 2048> log{};
       gl().get_program_log(program, length(log), nullptr, log.data());
-      gl().delete_program(program);
       fail<DeviceError>("the OpenGL ES driver refused a kernel: {}{}", shader_log.data(), log.data());
     }
-    name_ = program;
-    parameters_ = gl().get_uniform_location(name_, "parameters");
-    gl().use_program(name_);
+    parameters_ = gl().get_uniform_location(program, "parameters");
+    gl().use_program(program);
     for (int i = 0; i < length(samplers_); ++i) {
-      if (!writes(i)) gl().uniform_int(gl().get_uniform_location(name_, samplers_[i].c_str()), i);
+      if (!writes(i)) gl().uniform_int(gl().get_uniform_location(program, samplers_[i].c_str()), i);
     }
+    context.check("compiling a kernel");
+    is_linked_ = true;
   }
 
   std::string source_;
   std::vector<std::string> samplers_;
   std::shared_ptr<Dropped> dropped_;
   mutable GLuint name_ = 0;
+  mutable bool is_linked_ = false;
   mutable GLint parameters_ = -1;
 };
 
@@ -165,10 +171,12 @@ class GlesBackend final : public Backend {
  public:
   GlesBackend(EGLDisplay display, const Target& target, bool is_software)
       : context_(display), target_(target), is_software_(is_software) {
+    opening = context_.opening();
     const GlContext::Current current(context_);
     GLuint framebuffer = 0;
     gl().gen_framebuffers(1, &framebuffer);
     gl().bind_framebuffer(GL_FRAMEBUFFER, framebuffer);
+    context_.check("opening the device");
   }
 
   BufferPtr allocate(i64 bytes) override {
@@ -177,14 +185,16 @@ class GlesBackend final : public Backend {
     if (name == 0) {
       const GlContext::Current current(context_);
       delete_dropped(most_spare_bytes);
-      try {
-        name = make_texture(area);
-      } catch (const MemoryError&) {
-        delete_dropped(0);
-        name = make_texture(area);
-      }
+      name = with_room([&] { return make_texture(area); });
     }
-    return std::make_shared<Texture>(dropped_, name, area);
+    BufferPtr texture = std::make_shared<Texture>(dropped_, name, area);
+    texture->opening = opening;
+    return texture;
+  }
+
+  void trim() override {
+    const GlContext::Current current(context_);
+    delete_dropped(0);
   }
 
   [[nodiscard]] i64 bytes_in_use() const override {
@@ -194,26 +204,33 @@ class GlesBackend final : public Backend {
 
   void upload(const Buffer& buffer, std::span<const std::byte> bytes) override {
     const GlContext::Current current(context_);
-    gl().bind_texture(GL_TEXTURE_2D, Texture::of(buffer).name);
-    std::array<std::byte, texel_bytes> last{};
-    for (const auto& [x, y, width, height, offset, partial] : pieces_of(Texture::of(buffer), bytes.size())) {
-      if (partial) std::ranges::copy(bytes.subspan(offset), last.begin());
-      gl().tex_sub_image(GL_TEXTURE_2D, 0, x, y, width, height, GL_RGBA_INTEGER, GL_UNSIGNED_INT,
-                         partial ? last.data() : &bytes[offset]);
-    }
-    check("uploading");
+    with_room([&] {
+      gl().bind_texture(GL_TEXTURE_2D, Texture::of(buffer).name);
+      std::array<std::byte, texel_bytes> last{};
+      for (const auto& [x, y, width, height, offset, partial] :
+           pieces_of(Texture::of(buffer), bytes.size())) {
+        if (partial) std::ranges::copy(bytes.subspan(offset), last.begin());
+        gl().tex_sub_image(GL_TEXTURE_2D, 0, x, y, width, height, GL_RGBA_INTEGER, GL_UNSIGNED_INT,
+                           partial ? last.data() : &bytes[offset]);
+      }
+      context_.check("uploading");
+    });
   }
 
   void download(const Buffer& buffer, std::span<std::byte> bytes) override {
     const GlContext::Current current(context_);
-    attach({Texture::of(buffer).name});
-    std::array<std::byte, texel_bytes> last{};
-    for (const auto& [x, y, width, height, offset, partial] : pieces_of(Texture::of(buffer), bytes.size())) {
-      gl().read_pixels(x, y, width, height, GL_RGBA_INTEGER, GL_UNSIGNED_INT,
-                       partial ? last.data() : &bytes[offset]);
-      if (partial) std::copy_n(last.begin(), bytes.size() - offset, &bytes[offset]);
-    }
-    check("downloading");
+    wait_for_all_but(0);
+    with_room([&] {
+      attach({Texture::of(buffer).name});
+      std::array<std::byte, texel_bytes> last{};
+      for (const auto& [x, y, width, height, offset, partial] :
+           pieces_of(Texture::of(buffer), bytes.size())) {
+        gl().read_pixels(x, y, width, height, GL_RGBA_INTEGER, GL_UNSIGNED_INT,
+                         partial ? last.data() : &bytes[offset]);
+        if (partial) std::copy_n(last.begin(), bytes.size() - offset, &bytes[offset]);
+      }
+      context_.check("downloading");
+    });
   }
 
   BufferPtr copy(const Buffer& buffer) override {
@@ -223,24 +240,30 @@ class GlesBackend final : public Backend {
     attach({from.name});
     gl().bind_texture(GL_TEXTURE_2D, Texture::of(*copy).name);
     gl().copy_tex_sub_image(GL_TEXTURE_2D, 0, 0, 0, 0, 0, from.area.width, from.area.height);
-    check("copying");
+    context_.check("copying");
     return copy;
   }
 
-  PipelinePtr compile(const ir::ValidKernel& kernel) override {
+  PipelinePtr compile(const ir::ValidKernel& kernel, bool /*in_parts*/) override {
     if (const i64 bytes = 4 * round_up(kernel->parameter_words, 4); bytes > target_.push_constant_bytes) {
       fail<MemoryError>(
           "a kernel's {} bytes of parameters are past this device's limit of {}; pass them as a tensor",
           bytes, target_.push_constant_bytes);
     }
-    return std::make_shared<const Program>(dropped_, kernel, target_);
+    auto program = std::make_shared<Program>(dropped_, kernel, target_);
+    program->opening = opening;
+    return program;
   }
 
   void run(std::span<const Command> commands, bool /*repeats*/) override {
     const GlContext::Current current(context_);
-    for (const Command& command : commands) draw(command);
+    for (const Command& command : commands) {
+      draw(command);
+      effort_ += command.effort;
+      if (effort_ >= 1) submit();
+    }
     delete_dropped(std::numeric_limits<i64>::max());
-    check("running a kernel");
+    context_.check("running a kernel");
   }
 
   PipelinePtr load(const ForeignShader& /*shader*/) override { refuse_module(); }
@@ -248,8 +271,9 @@ class GlesBackend final : public Backend {
 
   void synchronize() override {
     const GlContext::Current current(context_);
+    wait_for_all_but(0);
     gl().finish();
-    check("waiting");
+    check_accepted_work();
   }
   void ping() override { synchronize(); }
 
@@ -272,6 +296,35 @@ class GlesBackend final : public Backend {
     throw DeviceError("a SPIR-V module cannot run on OpenGL ES; use a Vulkan device");
   }
 
+  /// A lack of memory that shows only now has spoilt tensors that count as computed.
+  void check_accepted_work() {
+    try {
+      context_.check("waiting");
+    } catch (const MemoryError&) {
+      opening->lose("OpenGL ES ran out of memory for work that it had accepted");
+    }
+  }
+
+  /// Only long work gets a fence. What follows the last one is short enough to wait for blindly.
+  void submit() {
+    GLsync fence = gl().fence_sync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    if (fence != nullptr) fences_.push_back(fence);
+    context_.check("running a kernel");
+    effort_ = 0;
+    gl().flush();
+    check_accepted_work();
+    wait_for_all_but(static_cast<std::size_t>(most_queued_effort));
+  }
+
+  void wait_for_all_but(std::size_t submissions) {
+    for (; fences_.size() > submissions; fences_.pop_front()) {
+      wait_until(
+          [&] { return gl().client_wait_sync(fences_.front(), 0, wait_step.count()) != GL_TIMEOUT_EXPIRED; });
+      check_accepted_work();
+      gl().delete_sync(fences_.front());
+    }
+  }
+
   GLuint take_spare(Area area) {
     const std::scoped_lock lock(dropped_->mutex);
     const auto spare = dropped_->textures.extract(area.bytes());
@@ -291,7 +344,7 @@ class GlesBackend final : public Backend {
     }
   }
 
-  static GLuint make_texture(Area area) {
+  [[nodiscard]] GLuint make_texture(Area area) const {
     GLuint name = 0;
     gl().gen_textures(1, &name);
     gl().bind_texture(GL_TEXTURE_2D, name);
@@ -300,7 +353,7 @@ class GlesBackend final : public Backend {
     gl().tex_parameter(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     gl().tex_storage(GL_TEXTURE_2D, 1, GL_RGBA32UI, area.width, area.height);
     try {
-      check("allocating");
+      context_.check("allocating");
     } catch (const Error&) {
       gl().delete_textures(1, &name);
       throw;
@@ -324,7 +377,7 @@ class GlesBackend final : public Backend {
       gl().clear_buffer(GL_COLOR, 0, std::array<GLuint, 4>{}.data());
     }
     const auto& program = static_cast<const Program&>(*command.pipeline);
-    program.use(command.parameters);
+    program.use(context_, command.parameters);
     std::array<GLuint, most_outputs> outputs{};
     for (int i = 0, written = 0; i < length(command.buffers); ++i) {
       const GLuint name = Texture::of(*command.buffers[i]).name;
@@ -334,13 +387,16 @@ class GlesBackend final : public Backend {
     }
     attach(outputs);
     const Area area(command.groups[0], target_.texture_width);
-    gl().viewport(0, 0, area.width, area.height);
+    gl().viewport(0, static_cast<GLint>(command.first[0] / target_.texture_width), area.width, area.height);
     gl().draw_arrays(GL_TRIANGLES, 0, 3);
   }
 
   GlContext context_;
   Target target_;
   bool is_software_;
+  /// Of the draws since the last fence.
+  double effort_ = 0;
+  std::deque<GLsync> fences_;
   std::shared_ptr<Dropped> dropped_ = std::make_shared<Dropped>();
 };
 

@@ -37,7 +37,8 @@ const KernelPipeline& pipeline_of(const Command& command) {
 Digest digest_of(std::span<const Command> commands) {
   Digester digester;
   for (const Command& command : commands) {
-    digester << pipeline_of(command).digest << command.groups[0] << command.groups[1] << command.parameters;
+    digester << pipeline_of(command).digest << command.groups[0] << command.groups[1] << command.first[0]
+             << command.first[1] << command.parameters;
     for (const auto* buffers : {&command.buffers, &command.cleared}) {
       digester << buffers->size();
       for (const Buffer* buffer : *buffers)
@@ -47,22 +48,47 @@ Digest digest_of(std::span<const Command> commands) {
   return digester.digest();
 }
 
+/// What buffers and pipelines need until the last of them goes.
+struct OpenGpu : Opening {
+  OpenGpu(const PhysicalDevice& physical, std::function<void()> drain)
+      : gpu(physical), memory(gpu, std::move(drain)) {}
+
+  Gpu gpu;
+  MemoryPool memory;
+};
+
 class VulkanBackend final : public Backend {
  public:
-  VulkanBackend(const PhysicalDevice& physical, const Target& target) : gpu_(physical), target_(target) {}
+  VulkanBackend(const PhysicalDevice& physical, const Target& target)
+      : open_(std::make_shared<OpenGpu>(physical, [this] { drain_unless_lost(); })), target_(target) {
+    opening = open_;
+  }
   VulkanBackend(const VulkanBackend&) = delete;
   VulkanBackend& operator=(const VulkanBackend&) = delete;
-  ~VulkanBackend() override { vkDeviceWaitIdle(gpu_.device); }
+  ~VulkanBackend() override {
+    vkDeviceWaitIdle(gpu_.device);
+    opening->is_lost = true;
+    memory_.trim();
+  }
 
-  BufferPtr allocate(i64 bytes) override { return memory_.allocate(bytes); }
+  BufferPtr allocate(i64 bytes) override {
+    return own(with_room([&] { return memory_.allocate(bytes); }));
+  }
   [[nodiscard]] i64 bytes_in_use() const override { return memory_.bytes_in_use(); }
+  void trim() override {
+    memory_.trim();
+    transfers_.trim();
+    replays_.clear();
+  }
 
   void upload(const Buffer& buffer, std::span<const std::byte> bytes) override {
-    transfers_.upload(PooledBuffer::of(buffer), bytes);
+    with_room([&] { transfers_.upload(PooledBuffer::of(buffer), bytes); });
   }
   void download(const Buffer& buffer, std::span<std::byte> bytes) override {
-    settle(queue_, PooledBuffer::of(buffer));
-    transfers_.download(PooledBuffer::of(buffer), bytes);
+    with_room([&] {
+      settle(queue_, PooledBuffer::of(buffer));
+      transfers_.download(PooledBuffer::of(buffer), bytes);
+    });
   }
 
   BufferPtr copy(const Buffer& buffer) override {
@@ -76,7 +102,7 @@ class VulkanBackend final : public Backend {
     return copy;
   }
 
-  PipelinePtr compile(const ir::ValidKernel& kernel) override {
+  PipelinePtr compile(const ir::ValidKernel& kernel, bool in_parts) override {
     const i64 limit =
         std::min<i64>(most_spilled_bytes, gpu_.physical.properties.limits.maxUniformBufferRange);
     if (const i64 bytes = 4 * round_up(kernel->parameter_words, 4); bytes > limit) {
@@ -84,7 +110,7 @@ class VulkanBackend final : public Backend {
           "a kernel's {} bytes of parameters are past this device's limit of {}; pass them as a tensor",
           bytes, limit);
     }
-    return std::make_shared<const KernelPipeline>(gpu_, disk_, kernel, target_);
+    return own(std::make_shared<KernelPipeline>(gpu_, disk_, kernel, target_, in_parts));
   }
 
   void run(std::span<const Command> commands, bool repeats) override {
@@ -95,8 +121,10 @@ class VulkanBackend final : public Backend {
       // A long program goes in parts that each fit in a batch.
       i64 count = 0;
       i64 bytes = 0;
+      double effort = 0;
       while (count < std::min<i64>(length(commands), Queue::most_batch_commands) &&
-             bytes < Queue::most_batch_bytes) {
+             bytes < Queue::most_batch_bytes && effort < 1) {
+        effort += commands[count].effort;
         bytes += bytes_of(commands[count++]);
       }
       const auto part = commands.first(count);
@@ -105,14 +133,14 @@ class VulkanBackend final : public Backend {
       } else {
         for (const Command& command : part) record(queue_.current(), command);
       }
-      queue_.count(count, bytes);
+      queue_.count(count, bytes, effort);
       commands = commands.subspan(count);
     }
     queue_.offer();
   }
 
   PipelinePtr load(const ForeignShader& shader) override {
-    return std::make_shared<const ForeignPipeline>(gpu_, disk_, shader);
+    return own(std::make_shared<ForeignPipeline>(gpu_, disk_, shader));
   }
   void dispatch(const ForeignCommand& command) override { foreign_.dispatch(command); }
 
@@ -153,14 +181,24 @@ class VulkanBackend final : public Backend {
     }
     queue_.drain();
     std::array<u64, 2> ticks{};
-    check(vkGetQueryPoolResults(gpu_.device, **queries, 0, 2, sizeof ticks, ticks.data(), sizeof(u64),
-                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-          "reading a timer");
+    queue_.check(vkGetQueryPoolResults(gpu_.device, **queries, 0, 2, sizeof ticks, ticks.data(), sizeof(u64),
+                                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+                 "reading a timer");
     const u64 elapsed = (ticks[1] - ticks[0]) & (~u64{0} >> (64 - gpu_.physical.timestamp_bits));
     return static_cast<double>(elapsed) * gpu_.physical.properties.limits.timestampPeriod / 1e6;
   }
 
  private:
+  template <class Made>
+  std::shared_ptr<Made> own(std::shared_ptr<Made> made) const {
+    made->opening = opening;
+    return made;
+  }
+
+  void drain_unless_lost() {
+    if (!is_lost()) queue_.drain();
+  }
+
   RecordingPtr record_for_replay(std::span<const Command> commands) {
     RecordingPtr recording = queue_.record(true);
     for (const Command& command : commands) record(*recording, command);
@@ -208,18 +246,23 @@ class VulkanBackend final : public Backend {
       vkCmdPushConstants(commands, *pipeline.layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, parameter_bytes,
                          parameters.data());
     }
-    vkCmdDispatch(commands, command.groups[0], command.groups[1], 1);
+    if (const auto [x, y] = command.first; x == 0 && y == 0) {
+      vkCmdDispatch(commands, command.groups[0], command.groups[1], 1);
+    } else {
+      vkCmdDispatchBase(commands, x, y, 0, command.groups[0], command.groups[1], 1);
+    }
   }
 
-  Gpu gpu_;
+  std::shared_ptr<OpenGpu> open_;
+  const Gpu& gpu_ = open_->gpu;
+  MemoryPool& memory_ = open_->memory;
   Target target_;
   DiskCache disk_{settings().cache_folder};
-  MemoryPool memory_{gpu_, [this] { queue_.drain(); }};
   /// Parameters that do not fit in push constants. Commands run one after another, so they can all share it.
   Block spill_{gpu_, most_spilled_bytes, Block::Use::device};
-  Queue queue_{gpu_};
+  Queue queue_{gpu_, *open_};
   Transfers transfers_{gpu_, queue_};
-  ForeignDispatcher foreign_{gpu_, memory_, queue_};
+  ForeignDispatcher foreign_{gpu_, queue_};
   /// Keyed by everything that a recording holds, so a hit needs no patching.
   LruCache<RecordingPtr> replays_{128};
 };
@@ -251,6 +294,9 @@ std::vector<Adapter> find_adapters() {
     adapters.push_back({"vulkan", physical.properties.deviceName,
                         physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU, physical.target,
                         open});
+    // Its cores are several times as fast as an integrated GPU's, and many more.
+    if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+      adapters.back().instructions_per_submission = 0x1p34 * static_cast<double>(physical.target.cores);
   }
   return adapters;
 }

@@ -125,13 +125,7 @@ void ForeignDispatcher::dispatch(const ForeignCommand& command) {
 
 std::shared_ptr<Image> ForeignDispatcher::image_of(const PooledBuffer& buffer, const ImageForm& form) {
   if (buffer.image() && buffer.image()->form == form) return buffer.image();
-  std::shared_ptr<Image> image;
-  try {
-    image = std::make_shared<Image>(gpu_, form);
-  } catch (const MemoryError&) {
-    memory_.trim();
-    image = std::make_shared<Image>(gpu_, form);
-  }
+  auto image = std::make_shared<Image>(gpu_, form);
   settle(queue_, buffer);
   queue_.current().keep(image);
   image->fill_from(queue_.current(), buffer);

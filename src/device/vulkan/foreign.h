@@ -17,9 +17,9 @@ struct ForeignPipeline final : Pipeline {
 
 class ForeignDispatcher {
  public:
-  ForeignDispatcher(const Gpu& gpu, MemoryPool& memory, Queue& queue)
-      : gpu_(gpu), memory_(memory), queue_(queue) {}
+  ForeignDispatcher(const Gpu& gpu, Queue& queue) : gpu_(gpu), queue_(queue) {}
 
+  /// If it throws MemoryError, the module has not run.
   void dispatch(const ForeignCommand& command);
 
  private:
@@ -31,7 +31,6 @@ class ForeignDispatcher {
   std::vector<VkDescriptorSet> describe(const ForeignCommand& command, const Images& images);
 
   const Gpu& gpu_;
-  MemoryPool& memory_;
   Queue& queue_;
   std::map<std::pair<Sampler::Filter, Sampler::Address>, Owned<VkSampler>> samplers_;
 };

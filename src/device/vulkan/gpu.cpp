@@ -172,6 +172,8 @@ Gpu::Gpu(PhysicalDevice physical_device) : physical(std::move(physical_device)) 
   vkGetDeviceQueue(device, physical.queue_family, 0, &queue);
 }
 
-Gpu::~Gpu() { vkDestroyDevice(device, nullptr); }
+Gpu::~Gpu() {
+  if (!is_forked()) vkDestroyDevice(device, nullptr);
+}
 
 }  // namespace tensel::device::vulkan

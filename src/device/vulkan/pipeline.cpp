@@ -28,10 +28,10 @@ Owned<VkPipelineLayout> make_pipeline_layout(const Gpu& gpu, std::span<const VkD
 
 Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<const u32> code,
                                  const char* entry_point, const Digest& digest, VkPipelineLayout layout,
-                                 const void* extra, VkPipelineShaderStageCreateFlags flags) {
+                                 const void* extra, VkPipelineShaderStageCreateFlags flags, bool in_parts) {
   const VkPhysicalDeviceProperties& properties = gpu.physical.properties;
   Digester key;
-  key << digest << properties.vendorID << properties.deviceID << properties.driverVersion
+  key << digest << in_parts << properties.vendorID << properties.deviceID << properties.driverVersion
       << digest_of(std::as_bytes(std::span(properties.pipelineCacheUUID)));
   std::vector<std::byte> saved = disk.read(key.digest());
   // A cache for each pipeline, so that threads and processes never merge or overwrite each other's work.
@@ -48,6 +48,7 @@ Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<cons
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .pNext = extra,
+      .flags = in_parts ? VkPipelineCreateFlags{VK_PIPELINE_CREATE_DISPATCH_BASE_BIT} : 0,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .flags = flags,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -70,7 +71,7 @@ Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<cons
 }
 
 KernelPipeline::KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::ValidKernel& kernel,
-                               const Target& target)
+                               const Target& target, bool in_parts)
     : spills(spirv::parameters_spill(*kernel, target)) {
   const std::vector<u32> code = spirv::emit(kernel, target);
   if (settings().validate) {
@@ -88,9 +89,9 @@ KernelPipeline::KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::Valid
   set_layout = make_set_layout(gpu, bindings);
   layout = make_pipeline_layout(gpu, std::span(&*set_layout, 1),
                                 spills ? 0 : 4 * round_up(kernel->parameter_words, 4));
-  pipeline =
-      build_pipeline(gpu, cache, code, "main", digest, *layout, nullptr,
-                     uses_matrices(*kernel) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0);
+  pipeline = build_pipeline(
+      gpu, cache, code, "main", digest, *layout, nullptr,
+      uses_matrices(*kernel) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0, in_parts);
 }
 
 }  // namespace tensel::device::vulkan

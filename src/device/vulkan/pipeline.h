@@ -15,10 +15,12 @@ Owned<VkPipelineLayout> make_pipeline_layout(const Gpu& gpu, std::span<const VkD
 /// `extra` extends the pipeline's description, and `digest` covers that and the code.
 Owned<VkPipeline> build_pipeline(const Gpu& gpu, DiskCache& disk, std::span<const u32> code,
                                  const char* entry_point, const Digest& digest, VkPipelineLayout layout,
-                                 const void* extra = nullptr, VkPipelineShaderStageCreateFlags flags = 0);
+                                 const void* extra = nullptr, VkPipelineShaderStageCreateFlags flags = 0,
+                                 bool in_parts = false);
 
 struct KernelPipeline final : Pipeline {
-  KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::ValidKernel& kernel, const Target& target);
+  KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::ValidKernel& kernel, const Target& target,
+                 bool in_parts);
 
   /// The parameters are in a uniform buffer after the others, not in push constants.
   bool spills;

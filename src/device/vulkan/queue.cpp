@@ -3,6 +3,9 @@
 
 #include <array>
 
+#include "core/fail.h"
+#include "device/wait.h"
+
 namespace tensel::device::vulkan {
 namespace {
 
@@ -74,7 +77,7 @@ VkDescriptorSet Recording::allocate_set(VkDescriptorSetLayout layout, u32 buffer
   return set;
 }
 
-Queue::Queue(const Gpu& gpu) : gpu_(gpu) {
+Queue::Queue(const Gpu& gpu, Opening& opening) : gpu_(gpu), opening_(opening) {
   const VkCommandPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                      .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                      .queueFamilyIndex = gpu.physical.queue_family};
@@ -82,6 +85,11 @@ Queue::Queue(const Gpu& gpu) : gpu_(gpu) {
 }
 
 Queue::~Queue() { vkQueueWaitIdle(gpu_.queue); }
+
+void Queue::check(VkResult result, const char* action) {
+  if (result == VK_ERROR_DEVICE_LOST) opening_.lose(fmt::format("Vulkan reported so while {}", action));
+  vulkan::check(result, action);
+}
 
 RecordingPtr Queue::record(bool reusable) {
   if (spare_recordings_.empty()) spare_recordings_.push_back(std::make_unique<Recording>(gpu_, *pool_));
@@ -102,7 +110,13 @@ Recording& Queue::current() {
 
 void Queue::close_current() {
   if (!current_) return;
-  current_->end();
+  try {
+    current_->end();
+  } catch (const MemoryError&) {
+    // Tensors that count as computed depend on these commands, which are now void.
+    current_.reset();
+    opening_.lose("Vulkan ran out of memory for commands that it had accepted");
+  }
   batch_.push_back(std::move(current_));
 }
 
@@ -111,10 +125,27 @@ void Queue::append(RecordingPtr recording) {
   batch_.push_back(std::move(recording));
 }
 
-void Queue::count(i64 commands, i64 bytes) {
+void Queue::count(i64 commands, i64 bytes, double effort) {
   batch_commands_ += commands;
   batch_bytes_ += bytes;
-  if (!held_ && (batch_commands_ >= most_batch_commands || batch_bytes_ >= most_batch_bytes)) submit();
+  batch_effort_ += effort;
+  const bool is_full = batch_commands_ >= most_batch_commands || batch_bytes_ >= most_batch_bytes;
+  if ((is_full && !held_) || batch_effort_ >= 1) submit_if_room();
+}
+
+void Queue::submit_if_room() {
+  try {
+    submit();
+  } catch (const MemoryError&) {
+    // The work is queued and will run, so its caller must not take it to have failed.
+    return;
+  }
+}
+
+bool Queue::is_backed_up() const {
+  double effort = 0;
+  for (const Submission& submission : running_) effort += submission.effort;
+  return running_.size() == most_running || effort >= most_queued_effort;
 }
 
 bool Queue::is_idle() {
@@ -126,13 +157,14 @@ bool Queue::is_idle() {
 void Queue::offer() {
   if (held_) return;
   retire_finished();
-  if (running_.empty()) submit();
+  if (running_.empty()) submit_if_room();
 }
 
 u64 Queue::submit() {
+  if (opening_.is_lost) opening_.lose("that happened earlier in this call");
   close_current();
   if (batch_.empty()) return submitted_;
-  if (running_.size() == most_running) wait(submitted_ - most_running + 1);
+  while (is_backed_up()) wait(submitted_ - running_.size() + 1);
   if (spare_fences_.empty()) {
     const VkFenceCreateInfo info{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
     spare_fences_.emplace_back(gpu_.device, vkCreateFence, vkDestroyFence, info, "making a fence");
@@ -146,7 +178,8 @@ u64 Queue::submit() {
                           .pCommandBuffers = buffers.data()};
   const VkResult result = vkQueueSubmit(gpu_.queue, 1, &info, *spare_fences_.back());
   if (result == VK_SUCCESS) {
-    running_.push_back({std::move(spare_fences_.back()), std::exchange(batch_, {})});
+    running_.push_back(
+        {std::move(spare_fences_.back()), std::exchange(batch_, {}), std::exchange(batch_effort_, 0)});
     spare_fences_.pop_back();
     batch_commands_ = batch_bytes_ = 0;
     ++submitted_;
@@ -158,14 +191,23 @@ u64 Queue::submit() {
 void Queue::wait(u64 submission) {
   if (submission > submitted_) submit();
   while (submitted_ - running_.size() < submission) {
-    check(vkWaitForFences(gpu_.device, 1, &*running_.front().fence, VK_TRUE, UINT64_MAX), "waiting for work");
+    wait_until([&] {
+      const VkResult result =
+          vkWaitForFences(gpu_.device, 1, &*running_.front().fence, VK_TRUE, wait_step.count());
+      check(result, "waiting for work");
+      return result == VK_SUCCESS;
+    });
     retire_oldest();
   }
 }
 
 void Queue::retire_finished() {
-  while (!running_.empty() && vkGetFenceStatus(gpu_.device, *running_.front().fence) == VK_SUCCESS)
+  while (!running_.empty()) {
+    const VkResult result = vkGetFenceStatus(gpu_.device, *running_.front().fence);
+    if (result == VK_ERROR_DEVICE_LOST) check(result, "running work");
+    if (result != VK_SUCCESS) return;
     retire_oldest();
+  }
 }
 
 void Queue::retire_oldest() {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 
+#include "device/backend.h"
 #include "device/vulkan/gpu.h"
 
 namespace tensel::device::vulkan {
@@ -48,7 +49,7 @@ class Queue {
   /// The least that an external module counts for, as nothing says how long it runs.
   static constexpr i64 bytes_per_module = most_batch_bytes / 8;
 
-  explicit Queue(const Gpu& gpu);
+  Queue(const Gpu& gpu, Opening& opening);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
@@ -60,32 +61,40 @@ class Queue {
   /// Queues a finished recording behind the current one.
   void append(RecordingPtr recording);
 
-  /// Counts queued work, and submits the batch if that fills it.
-  void count(i64 commands, i64 bytes);
+  /// Counts queued work, and submits the batch if that fills it. Like `offer`, it throws no MemoryError, but
+  /// leaves the batch for the next wait.
+  void count(i64 commands, i64 bytes, double effort = 0);
   /// Whether the next command would be submitted at once, alone.
   bool is_idle();
   /// Submits the batch if the device has nothing else to do.
   void offer();
-  /// While held, work is submitted only when it is waited for.
+  /// While held, work is submitted only when it is waited for, or would take too long.
   void hold(bool held) { held_ = held; }
   /// Submits what is queued, and returns a number to wait for.
   u64 submit();
   /// The number that what is queued will get. Waiting for it submits it.
   [[nodiscard]] u64 next_submission() const { return submitted_ + 1; }
+  /// Can be interrupted, and so can whatever submits.
   void wait(u64 submission);
   void drain() { wait(submit()); }
+  /// As the free function, but notes a loss.
+  void check(VkResult result, const char* action);
 
  private:
   struct Submission {
     Owned<VkFence> fence;
     std::vector<RecordingPtr> recordings;
+    double effort = 0;
   };
 
+  void submit_if_room();
+  [[nodiscard]] bool is_backed_up() const;
   void close_current();
   void retire_oldest();
   void retire_finished();
 
   const Gpu& gpu_;
+  Opening& opening_;
   Owned<VkCommandPool> pool_;
   std::vector<std::unique_ptr<Recording>> spare_recordings_;
   std::vector<Owned<VkFence>> spare_fences_;
@@ -93,6 +102,7 @@ class Queue {
   std::vector<RecordingPtr> batch_;
   i64 batch_commands_ = 0;
   i64 batch_bytes_ = 0;
+  double batch_effort_ = 0;
   bool held_ = false;
   std::deque<Submission> running_;
   u64 submitted_ = 0;

@@ -59,9 +59,13 @@ void Transfers::upload(const PooledBuffer& buffer, std::span<const std::byte> by
     copy_in_parallel(stage.block->mapped, &bytes[start], size);
     const VkBufferCopy copy{0, range.offset + start, size};
     vkCmdCopyBuffer(queue_.current().next_command(), *stage.block->buffer, range.buffer, 1, &copy);
+    stage.submission = queue_.next_submission();
     // A single piece waits for the work that uses it, which saves a submission.
-    stage.submission = bytes.size() > piece ? queue_.submit() : queue_.next_submission();
-    if (bytes.size() <= piece) queue_.count(1, std::ssize(bytes));
+    if (bytes.size() > piece) {
+      queue_.submit();
+    } else {
+      queue_.count(1, std::ssize(bytes));
+    }
   }
 }
 
@@ -80,7 +84,9 @@ void Transfers::download(const PooledBuffer& buffer, std::span<std::byte> bytes)
                                     VK_ACCESS_HOST_READ_BIT};
       vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
                            &to_host, 0, nullptr, 0, nullptr);
-      stage.submission = queue_.submit();
+      // Set first: if submitting fails or is interrupted, the copy still runs later.
+      stage.submission = queue_.next_submission();
+      queue_.submit();
       coming.push_back(&stage);
     }
     queue_.wait(coming.front()->submission);

@@ -13,6 +13,8 @@ class Transfers {
 
   void upload(const PooledBuffer& buffer, std::span<const std::byte> bytes);
   void download(const PooledBuffer& buffer, std::span<std::byte> bytes);
+  /// Frees the staging blocks. The queue must be idle.
+  void trim() { ring_ = {}; }
 
  private:
   struct Stage {

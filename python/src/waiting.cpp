@@ -1,0 +1,79 @@
+// Waiting for a device from Python: without the GIL, until Ctrl-C, and safely while the interpreter exits.
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "bindings.h"
+#include "tensel/wait.h"
+
+namespace tensel::python {
+namespace {
+
+// Looking for Ctrl-C takes the GIL, which another thread may keep for milliseconds.
+constexpr std::chrono::milliseconds between_looks(50);
+
+std::atomic<bool> is_exiting = false;
+/// The C module behind `signal`, whose calls run no Python code and so no handler.
+nb::handle signals;
+std::atomic<unsigned long> main_thread = 0;
+
+/// Any other handler runs after the call, because it might use the device that is being waited for.
+void raise_interrupt() {
+  static std::chrono::steady_clock::time_point last_look;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_look < between_looks) return;
+  last_look = now;
+  const nb::gil_scoped_acquire gil;
+  const nb::object handler = signals.attr("getsignal")(SIGINT);
+  if (!handler.is(signals.attr("default_int_handler")) || PyOS_InterruptOccurred() == 0) return;
+  PyErr_SetNone(PyExc_KeyboardInterrupt);
+  throw nb::python_error();
+}
+
+void wait(const std::function<bool()>& is_over) {
+  const bool is_main = PyThread_get_thread_ident() == main_thread;
+  std::optional<GilReleased> released;
+  if (const PyThreadState* own = is_exiting ? nullptr : PyGILState_GetThisThreadState();
+      own != nullptr && own == _PyThreadState_UncheckedGet()) {
+    released.emplace();
+  }
+  do {
+    if (is_exiting && !is_main) throw DeviceError("the interpreter is exiting");
+    if (!is_exiting && is_main) raise_interrupt();
+  } while (!is_over());
+}
+
+/// Before 3.14, Python ends a daemon thread that wants the GIL during its exit by unwinding it, which C++
+/// frames do not survive. It sleeps instead, as it does in later versions.
+void restore(PyThreadState* state) {
+  struct Sleep {
+    bool is_unwinding = true;
+    ~Sleep() {
+      while (is_unwinding) pause();
+    }
+  } sleep;
+  PyEval_RestoreThread(state);
+  sleep.is_unwinding = false;
+}
+
+// Called through this, so that it is not inlined where nothing may throw and its clean-up could be dropped.
+void (*volatile restore_thread)(PyThreadState*) = restore;
+
+}  // namespace
+
+GilReleased::~GilReleased() { restore_thread(state_); }
+
+void bind_waiting() {
+  signals = nb::module_::import_("_signal").release();
+  main_thread =
+      nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  set_waiter(wait);
+  Py_AtExit([] {
+    is_exiting = true;
+    keep_devices_until_exit();
+  });
+}
+
+}  // namespace tensel::python
