@@ -70,6 +70,11 @@ void bind_waiting() {
   main_thread =
       nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   set_waiter(wait);
+  // What a daemon thread holds is never freed, and is no fault to report.
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
+    if (nb::cast<int>(nb::module_::import_("threading").attr("active_count")()) > 1)
+      nb::set_leak_warnings(false);
+  }));
   Py_AtExit([] {
     is_exiting = true;
     keep_devices_until_exit();

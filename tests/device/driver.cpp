@@ -92,6 +92,7 @@ void wrap(Undo& undo, Result (*&entry)(Arguments...), Wrapper wrapper) {
   TENSEL_FAILS(create, false)
 
 void wrap_vulkan(Undo& undo) {
+  if (vulkan::instance() == VK_NULL_HANDLE) return;
   wrap(undo, vkAllocateMemory,
        [](auto real, VkDevice device, auto* info, auto* host, VkDeviceMemory* memory) {
          const VkResult result = real(device, info, host, memory);

@@ -9,7 +9,7 @@
 
 namespace tensel::device {
 
-/// Only one exists at a time. Make it after the devices have been found, and before one is opened.
+/// Only one exists at a time. Make it before the device is opened.
 class Driver {
  public:
   enum class Fault : std::uint8_t { one_allocation, every_allocation, loss };

@@ -33,17 +33,17 @@ TEST_P(LongWork, TheEstimateFollowsTheLengthOfAProduct) {
 }
 
 TEST_P(LongWork, GoesInPartsAndGivesTheSameResult) {
-  constexpr i64 side = 200;
   const auto results = [&](const Adapter& chosen) {
     const Driver driver;
     Context context("own", chosen);
-    const Tensor a = reshape(counting(side * side * 8, 0, Device(context)), {side * 8, side});
-    const Tensor b = reshape(counting(side * side, 0, Device(context)), {side, side});
-    std::vector<int> values = cumsum(reshape(matmul(a, b), {-1}), {.dtype = DType::int32}).to_vector<int>();
+    const Tensor a = reshape(counting(1000 * 8, 0, Device(context)), {1000, 8});
+    const Tensor b = reshape(counting(8 * 201, 0, Device(context)), {8, 201});
+    std::vector<int> values =
+        cumsum(reshape(matmul(a, b), {-1}), 0, {.dtype = DType::int32}).to_vector<int>();
     return std::pair(std::move(values), Driver::submissions());
   };
   const auto [whole, few] = results(adapter);
-  adapter.instructions_per_submission = 1 << 20;
+  adapter.instructions_per_submission = 1 << 18;
   adapter.target.cores = 1;
   // With the second, Vulkan's launches have several rows of workgroups.
   for (const i64 most_groups : {adapter.target.max_groups, i64{7}}) {

@@ -13,7 +13,9 @@ class Batches : public testing::Test {
     queue.count(1, bytes);
   }
 
-  Gpu gpu{*PhysicalDevice::describe(list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance()).front())};
+  // First, as it loads the functions.
+  VkInstance loaded = instance();
+  Gpu gpu{*PhysicalDevice::describe(list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, loaded).front())};
   Opening opening;
   Queue queue{gpu, opening};
 };

@@ -1,0 +1,166 @@
+"""Life inside another program: Ctrl-C, threads, fork, exit and long runs. Each case has its own process."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import tensel as ts
+
+PRELUDE = """
+import os, signal, sys, threading, time
+import numpy as np
+import tensel as ts
+
+def product(side):
+    a = ts.asarray(np.ones((side, side), np.float32))
+    return a @ a
+
+def once_work_is_queued(action):
+    '''Runs only if the main thread lets go of the GIL.'''
+    def watch():
+        used = time.process_time()
+        while time.process_time() < used + 0.5:
+            time.sleep(0.01)
+        action()
+    threading.Thread(target=watch, daemon=True).start()
+"""
+
+on_software = pytest.mark.skipif(
+    not ts.default_device().is_software,
+    reason="it needs work that is slow, and shows in the processor's time",
+)
+
+
+def run(code, **variables):
+    """Returns what it prints. It must exit with no error and no complaint."""
+    environment = os.environ | {"TENSEL_VALIDATE": "0"} | variables
+    command = [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(code)]
+    # The limit only turns a hang into a failure.
+    finished = subprocess.run(
+        command, env=environment, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=600
+    )
+    assert finished.returncode == 0, finished.stderr
+    assert "tensel" not in finished.stderr.lower()
+    return finished.stdout.split()
+
+
+@on_software
+def test_ctrl_c_abandons_one_long_product():
+    # Eight billion terms: far more than is done before the signal.
+    code = """
+        y = product(2000)
+        once_work_is_queued(lambda: os.kill(os.getpid(), signal.SIGINT))
+        try:
+            np.asarray(y)
+        except KeyboardInterrupt:
+            print("interrupted", len(ts.explain(y).kernels) > 0, flush=True)
+        # Spares the processor the few parts that are queued.
+        os._exit(0)
+    """
+    assert run(code) == ["interrupted", "True"]
+
+
+def test_ctrl_c_ends_a_wait_for_another_threads_turn():
+    code = """
+        x, holding, leave = ts.asarray([1, 2]), threading.Event(), threading.Event()
+        calls = iter(range(10**9))
+        def hold():
+            # From its second call, a benchmark has the device.
+            if next(calls) == 1:
+                holding.set()
+                leave.wait()
+            return x + 1
+        other = threading.Thread(target=lambda: ts.benchmark(hold, warm_up_ms=0, batches=1))
+        other.start()
+        holding.wait()
+        try:
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            # A trace takes the device for what it captures, in a call that otherwise keeps the GIL.
+            ts.compile(lambda: x + x)()
+        except KeyboardInterrupt:
+            print("interrupted")
+        leave.set()
+        other.join()
+        print(x.sum().item())
+    """
+    assert run(code) == ["interrupted", "3"]
+
+
+@on_software
+def test_a_programs_own_handler_runs_after_the_call_and_may_use_the_device():
+    code = """
+        y, handled = product(300), []
+        signal.signal(signal.SIGINT, lambda *_: handled.append(np.asarray(y).min()))
+        threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
+        print(np.asarray(y).max())
+        while not handled:
+            time.sleep(0.01)
+        print(handled[0])
+    """
+    assert run(code) == ["300.0", "300.0"]
+
+
+def test_a_forked_child_gets_an_error_and_exits_cleanly():
+    code = """
+        x = ts.asarray([1, 2]) + 1
+        ts.eval(x)
+        if os.fork() == 0:
+            for use in (x.tolist, lambda: ts.asarray([1]), ts.synchronize):
+                try:
+                    use()
+                except ts.DeviceError as error:
+                    print("spawn" in str(error))
+            sys.exit(0)
+        print(os.wait()[1], x.sum().item())
+    """
+    assert run(code) == ["True", "True", "True", "0", "5"]
+
+
+def test_a_child_may_use_a_device_if_its_parent_only_imported():
+    code = """
+        if os.fork() == 0:
+            print((ts.asarray([1, 2]) + 1).sum().item())
+            sys.exit(0)
+        print(os.wait()[1])
+    """
+    assert run(code) == ["5", "0"]
+
+
+def test_exit_is_clean_while_daemon_threads_work():
+    code = """
+        started = threading.Barrier(4)
+        def work(size):
+            x = ts.asarray(np.ones(size, np.float32))
+            x.tolist()
+            started.wait()
+            while True:
+                ts.eval(x * 2)
+                ts.synchronize()
+        for size in (1000, 2000, 3000):
+            threading.Thread(target=work, args=(size,), daemon=True).start()
+        started.wait()
+        print(product(3).sum().item())
+    """
+    assert run(code) == ["27.0"]
+
+
+@pytest.mark.once
+def test_no_driver_says_what_to_install():
+    code = """
+        try:
+            ts.zeros(3)
+        except ts.DeviceError as error:
+            print(len(ts.devices()), "mesa-vulkan-drivers" in str(error))
+    """
+    hidden = dict.fromkeys(
+        ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"], "none.json"
+    )
+    assert run(code, **hidden) == ["0", "True"]
+
+
+def test_a_short_soak_holds_memory_and_kernels_flat():
+    assert run("import soak; soak.check(4 * soak.CALLS_PER_ROUND); print('flat')") == ["flat"]
