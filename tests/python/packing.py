@@ -11,12 +11,14 @@ import tensel as ts
 
 @dataclass
 class Packing:
+    # The call that makes it.
+    text: str
     layout: ts.Layout
     # Takes an array and the value of the padding; gives the flat storage.
     store: Callable
 
     def __repr__(self):
-        return repr(self.layout)
+        return self.text
 
     def upload(self, array):
         """With the worst padding: every bit set, which is NaN in a float."""
@@ -44,7 +46,9 @@ def aligned_channels(array, rank, alignment, fill):
 
 def row_major(alignment=1):
     return Packing(
-        ts.Layout.row_major(alignment), lambda a, fill: aligned_channels(a, a.ndim, alignment, fill)
+        f"row_major({alignment})",
+        ts.Layout.row_major(alignment),
+        lambda a, fill: aligned_channels(a, a.ndim, alignment, fill),
     )
 
 
@@ -54,7 +58,7 @@ def pack4(axis=0, alignment=1):
         lanes = [whole.take(np.arange(lane, whole.shape[axis], 4), axis) for lane in range(4)]
         return aligned_channels(np.stack(lanes, -1), array.ndim, alignment, fill)
 
-    return Packing(ts.Layout.pack4(axis, alignment), store)
+    return Packing(f"pack4({axis}, {alignment})", ts.Layout.pack4(axis, alignment), store)
 
 
 def texel2x2():
@@ -64,7 +68,7 @@ def texel2x2():
             -1
         )
 
-    return Packing(ts.Layout.texel2x2(), store)
+    return Packing("texel2x2()", ts.Layout.texel2x2(), store)
 
 
 def strided(strides):
@@ -75,7 +79,7 @@ def strided(strides):
         np.lib.stride_tricks.as_strided(storage, array.shape, steps)[...] = array
         return storage
 
-    return Packing(ts.Layout.strided(strides), store)
+    return Packing(f"strided({strides})", ts.Layout.strided(strides), store)
 
 
 def random_packing(rng, shape):

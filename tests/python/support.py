@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tensel as ts
+from references import limits
 
 INTEGERS = [np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)]
 FLOATS = [dtype for dtype in (ts.float16, ts.float32, ts.float64) if ts.default_device().supports(dtype)]
@@ -45,28 +46,6 @@ def random_array(rng, shape, dtype):
 def assert_same(tensor, expected, message=""):
     """The shape, the type and every value."""
     np.testing.assert_array_equal(np.asarray(tensor), expected, message, strict=True)
-
-
-def scan_reference(name, x, axis, exclusive=False, reverse=False, dtype=None):
-    """NumPy's scan, with floats accumulated in float64 and rounded once."""
-    function = {"cumsum": np.add, "cumprod": np.multiply, "cummax": np.maximum, "cummin": np.minimum}[name]
-    if axis is None:
-        x, axis = x.reshape(-1), 0
-    x = np.moveaxis(x, axis, -1)[..., :: -1 if reverse else 1]
-    dtype = np.dtype(dtype or function.accumulate(np.ones(1, x.dtype)).dtype)
-    result = function.accumulate(x.astype(dtype), -1, np.float64 if dtype.kind == "f" else dtype)
-    if exclusive:
-        result = np.roll(result, 1, -1)
-        lowest, highest = limits(dtype)
-        result[..., :1] = {"cumsum": 0, "cumprod": 1, "cummax": lowest, "cummin": highest}[name]
-    with np.errstate(over="ignore"):
-        return np.moveaxis(result[..., :: -1 if reverse else 1], -1, axis).astype(dtype)
-
-
-def limits(dtype):
-    if dtype.kind in "iu":
-        return np.iinfo(dtype).min, np.iinfo(dtype).max
-    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
 
 
 def crowded_array(rng, shape, dtype):

@@ -4,19 +4,10 @@ import numpy as np
 import pytest
 
 import tensel as ts
+from references import attention_reference
 from support import assert_same, needs_float64, run, seeds
 
 TOLERANCE = {ts.float16: 3e-3, ts.float32: 1e-5, ts.float64: 1e-12}
-
-
-def reference(q, k, v, mask=None, causal=False, scale=None):
-    scores = q.astype(float) @ k.astype(float).mT * (scale or q.shape[-1] ** -0.5)
-    if mask is not None:
-        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
-    if causal:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
-    weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e300))
-    return weights @ v / np.maximum(weights.sum(-1, keepdims=True), 1)
 
 
 def check(mode, shapes, dtype, mask=None, seed=0, **options):
@@ -25,7 +16,7 @@ def check(mode, shapes, dtype, mask=None, seed=0, **options):
     result = run(mode, lambda *tensors: ts.nn.attention(*tensors, **options), *arrays)
     assert result.dtype == dtype
     np.testing.assert_allclose(
-        result, reference(*arrays, **options), 0, TOLERANCE[dtype], err_msg=f"{shapes}"
+        result, attention_reference(*arrays, **options), 0, TOLERANCE[dtype], err_msg=f"{shapes}"
     )
 
 

@@ -4,48 +4,8 @@ import numpy as np
 import pytest
 
 import tensel as ts
+from references import conv_reference, conv_transpose_reference, pool_reference
 from support import assert_same, random_array, run, seeds
-
-
-def taps_of(size, counts, stride, dilation):
-    """Each tap of a window, and the slices of a padded image that it sees."""
-    for tap in np.ndindex(*size):
-        steps = zip(tap, counts, stride, dilation, strict=True)
-        yield tap, (..., *(slice(t * d, t * d + (n - 1) * s + 1, s) for t, n, s, d in steps))
-
-
-def geometry(x, size, stride=1, padding=0, dilation=1):
-    axes = x.ndim - 2
-    size, stride, dilation = (np.broadcast_to(option, axes) for option in (size, stride, dilation))
-    return size, stride, np.resize(padding, (2, axes)), dilation, (size - 1) * dilation + 1
-
-
-def pad(x, pads, fill=0):
-    """A negative amount crops."""
-    x = np.pad(x, [(0, 0), (0, 0), *np.maximum(pads, 0).T], constant_values=fill)
-    return x[(..., *(slice(-min(a, 0), min(b, 0) or None) for a, b in pads.T))]
-
-
-def conv_reference(x, w, groups=1, **options):
-    size, stride, pads, dilation, span = geometry(x, w.shape[2:], **options)
-    x = pad(x.astype(float), pads)
-    counts = (x.shape[2:] - span) // stride + 1
-    x = x.reshape(len(x), groups, -1, *x.shape[2:])
-    w = w.reshape(groups, -1, *w.shape[1:]).astype(float)
-    taps = taps_of(size, counts, stride, dilation)
-    result = sum(np.einsum("ngc...,goc->ngo...", x[seen], w[(..., *tap)]) for tap, seen in taps)
-    return result.reshape(len(x), -1, *counts)
-
-
-def conv_transpose_reference(x, w, groups=1, output_padding=0, **options):
-    size, stride, pads, dilation, span = geometry(x, w.shape[2:], **options)
-    counts = np.array(x.shape[2:])
-    result = np.zeros((len(x), groups, w.shape[1], *((counts - 1) * stride + span + output_padding)))
-    x = x.reshape(len(x), groups, -1, *counts).astype(float)
-    w = w.reshape(groups, -1, *w.shape[1:]).astype(float)
-    for tap, reached in taps_of(size, counts, stride, dilation):
-        result[reached] += np.einsum("ngc...,gco->ngo...", x, w[(..., *tap)])
-    return pad(result.reshape(len(x), -1, *result.shape[3:]), -pads)
 
 
 def check(mode, shape, weights, dtype, transposed=False, packed=True, seed=0, **options):
@@ -143,20 +103,6 @@ def test_a_residual_block_is_a_kernel_for_each_convolution():
         expected = np.maximum(conv_reference(expected, w) + expected, 0)
     assert len(ts.explain(y).kernels) == 3
     assert_same(y, expected.astype(np.float32))
-
-
-def pool_reference(x, size, ceil_mode, **options):
-    """The maxima, the means without the padding, and the means with it."""
-    size, stride, pads, dilation, span = geometry(x, size, **options)
-    room = x.shape[2:] + pads.sum(0) - span
-    counts = (-(-room // stride) if ceil_mode else room // stride) + 1
-    counts -= ceil_mode & ((counts - 1) * stride >= x.shape[2:] + pads[0])
-
-    def windows(fill):
-        padded = pad(pad(x, pads, fill), np.array([0 * stride, stride]), np.nan)
-        return [padded[seen] for _, seen in taps_of(size, counts, stride, dilation)]
-
-    return np.nanmax(windows(np.nan), 0), np.nanmean(windows(np.nan), 0), np.nanmean(windows(0), 0)
 
 
 @pytest.mark.parametrize("seed", seeds(6))

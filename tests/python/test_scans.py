@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import tensel as ts
-from support import FLOATS, INTEGERS, assert_same, both_modes, random_array, run, scan_reference
+from references import scan_reference
+from support import FLOATS, INTEGERS, assert_same, both_modes, random_array, run
 
 SCANS = ["cumsum", "cumprod", "cummax", "cummin"]
 

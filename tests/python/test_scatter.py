@@ -7,28 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tensel as ts
+from references import UFUNCS, applied, key_along
 from strategies import examples
 from support import FLOATS, assert_same, both_modes, crowded_array, random_array, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-UFUNCS = {"add": np.add, "multiply": np.multiply, "minimum": np.minimum, "maximum": np.maximum}
 HOWS = ["put", *UFUNCS]
-
-
-def applied(how, x, key, values):
-    x = x.copy()
-    if how == "put":
-        x[key] = values
-    else:
-        UFUNCS[how].at(x, key, values)
-    return x
-
-
-def key_along(shape, indices, axis):
-    key = list(np.indices(shape, sparse=True))
-    key[axis] = indices
-    return tuple(key)
 
 
 @pytest.mark.parametrize("how", HOWS)
