@@ -26,7 +26,8 @@ def test_high_ranks(rank):
 
     def function(xp, x):
         moved = xp.permute_dims(xp.flip(x + 1, 1)[::2, ..., ::-1], (*range(1, rank), 0))
-        return xp.cumsum(xp.where(moved > 9, moved, -moved), axis=rank - 3)
+        padded = xp.pad(xp.where(moved > 9, moved, -moved), [(0, 1), *[(0, 0)] * (rank - 2), (2, 0)])
+        return xp.cumsum(padded, axis=rank - 3)
 
     assert_same(function(ts, ts.asarray(a)), function(np, a))
 
@@ -47,8 +48,9 @@ def test_reshape_of_packed_data():
 
 @PACKED
 def test_padding_does_not_leak_into_a_sum(layout):
-    halves = ts.to_layout(ts.asarray(np.zeros((129, 129), np.float32), layout=layout) + 0.5, layout)
+    halves = ts.to_layout(ts.sigmoid(ts.asarray(np.zeros((129, 129), np.float32), layout=layout)), layout)
     ts.eval(halves)
+    assert_same(halves @ halves, np.full((129, 129), 32.25, np.float32))
     for axis in (0, 1):
         assert set(ts.cumsum(halves * halves, axis, reverse=True)[(slice(None),) * axis + (0,)].tolist()) == {
             32.25
@@ -60,7 +62,7 @@ def test_padding_does_not_leak_as_nan(layout):
     ones, two = ts.asarray(np.ones((3, 3), np.float32), layout=layout), ts.asarray([2.0], layout=layout)
     quotient = ts.to_layout(ones / two, layout)
     ts.eval(quotient)
-    assert ts.cumsum(quotient)[-1].item() == 4.5
+    assert ts.sum(quotient).item() == ts.cumsum(quotient)[-1].item() == 4.5
 
 
 @PACKED
@@ -147,6 +149,7 @@ def test_larger_than_one_binding_names_the_limit():
 def test_cache_keys_do_not_collide():
     x = ts.asarray([-1.0, 1.0])
     assert [ts.relu(x).tolist(), abs(x).tolist()] == [[0, 1], [1, 1]]
+    assert ts.sigmoid(x).tolist() == pytest.approx([0.26894142, 0.73105858])
     for constant in (1000015, 1000025):
         for mode in ("plain", "compiled"):
             assert run(mode, lambda x, c=constant: x + c, x).tolist() == [constant - 1, constant + 1]

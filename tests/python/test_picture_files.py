@@ -101,11 +101,14 @@ def test_picture_is_upright(read, orientation, byte_order, format):
     assert_same(read(data), as_pillow_shows(data))
 
 
-def test_orientation_6_puts_the_left_half_on_top_without_running_a_kernel(read):
+@pytest.mark.parametrize("device", ts.devices(), ids=lambda device: device.id)
+def test_orientation_6_puts_the_left_half_on_top_without_running_a_kernel(read, device):
     stored = np.zeros((16, 32, 3), np.uint8)
     stored[:, :16, 0] = 255
     dispatches = ts.stats().dispatches
-    picture = read(saved(stored, "JPEG", exif=exif(6), subsampling=0))
+    picture = read(
+        saved(stored, "JPEG", exif=exif(6), subsampling=0), lambda path: ts.image.read(path, device)
+    )
     assert ts.stats().dispatches == dispatches
     assert picture.shape == (32, 16, 3)
     red = np.asarray(picture)[..., 0]
