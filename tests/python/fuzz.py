@@ -87,11 +87,14 @@ class Run:
         try:
             case = worker.call(self.options.hang, generate, seed, self.options.mode)
         except LostWorkerError as error:
-            raise RuntimeError(f"seed {seed} gave no program ({error})") from None
+            print(f"# Seed {seed} gave no program ({error})", flush=True)
+            self.failed.append(seed)
+            return
         failure = self.judge(worker, case)
         with self.lock:
             self.ran[case.mode] += 1
-            self.failed += [seed] * bool(failure)
+            if failure:
+                self.failed.append(seed)
             if self.ran.total() % PROGRAMS_FOR_EACH_PROCESS == 0:
                 print(f"# {self}", flush=True)
         if failure:

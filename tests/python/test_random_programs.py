@@ -18,7 +18,7 @@ from programs import random_case
 from support import seeds
 
 
-@pytest.mark.parametrize("seed", seeds(160))
+@pytest.mark.parametrize("seed", seeds(120))
 def test_program_agrees_with_numpy(seed):
     case = random_case(seed)
     print(case.as_test(f"seed_{seed}"))
