@@ -18,6 +18,8 @@ std::atomic<bool> is_exiting = false;
 /// The C module behind `signal`, whose calls run no Python code and so no handler.
 nb::handle signals;
 std::atomic<unsigned long> main_thread = 0;
+/// False once the interpreter has begun to take its modules apart. Only the main thread uses it.
+bool has_modules = true;
 
 /// Any other handler runs after the call, because it might use the device that is being waited for.
 void raise_interrupt() {
@@ -41,7 +43,7 @@ void wait(const std::function<bool()>& is_over) {
   }
   do {
     if (is_exiting && !is_main) throw DeviceError("the interpreter is exiting");
-    if (!is_exiting && is_main) raise_interrupt();
+    if (is_main && has_modules) raise_interrupt();
   } while (!is_over());
 }
 
@@ -70,12 +72,14 @@ void bind_waiting() {
   main_thread =
       nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   set_waiter(wait);
-  // What a daemon thread holds is never freed, and is no fault to report.
   nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
+    has_modules = false;
+    // What a daemon thread holds is never freed, and is no fault to report.
     if (nb::cast<int>(nb::module_::import_("threading").attr("active_count")()) > 1)
       nb::set_leak_warnings(false);
   }));
   Py_AtExit([] {
+    has_modules = false;
     is_exiting = true;
     keep_devices_until_exit();
   });

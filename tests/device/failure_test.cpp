@@ -63,6 +63,9 @@ class Session {
 
 class Failures : public EachApi {
  protected:
+  /// Nearly all that the driver wraps: whether a fence is polled depends on timing.
+  [[nodiscard]] std::size_t fallible_functions() const { return adapter.api == "vulkan" ? 27 : 13; }
+
   /// Returns the functions that failed.
   std::set<std::string> fail_each_call(Fault fault) {
     // So that this small work takes the path of long work too.
@@ -128,8 +131,12 @@ class Failures : public EachApi {
   }
 };
 
-TEST_P(Failures, AnAllocationFailsOnce) { EXPECT_GE(fail_each_call(Fault::one_allocation).size(), 13); }
-TEST_P(Failures, MemoryStaysExhausted) { EXPECT_GE(fail_each_call(Fault::every_allocation).size(), 13); }
+TEST_P(Failures, AnAllocationFailsOnce) {
+  EXPECT_GE(fail_each_call(Fault::one_allocation).size(), fallible_functions());
+}
+TEST_P(Failures, MemoryStaysExhausted) {
+  EXPECT_GE(fail_each_call(Fault::every_allocation).size(), fallible_functions());
+}
 TEST_P(Failures, TheDeviceIsLost) { EXPECT_GE(fail_each_call(Fault::loss).size(), 4); }
 
 TEST_P(Failures, PoolsGiveBackTheirMemoryBeforeItRunsOut) {

@@ -4,17 +4,19 @@ python tests/python/soak.py 100000
 """
 
 import ctypes
+import itertools
+import math
+import random
 import sys
 
 import numpy as np
 
 import tensel as ts
 
+SHAPES = sorted(itertools.product(range(65, 128, 2), range(257, 512, 2)), key=math.prod)
 # With two plain programs for each, more than the caches of programs and of traces hold.
-SHAPES = [(rows, columns) for rows in range(9, 16, 2) for columns in range(33, 64, 2)] + [
-    (rows, columns) for rows in range(10, 16, 2) for columns in range(34, 64)
-]
-CALLS_PER_ROUND = 3 * len(SHAPES)
+SHAPES_PER_ROUND = 150
+CALLS_PER_ROUND = 3 * SHAPES_PER_ROUND
 
 
 class Heap(ctypes.Structure):
@@ -24,10 +26,12 @@ class Heap(ctypes.Structure):
     _fields_ = tuple((name, ctypes.c_size_t) for name in names.split())
 
 
+mallinfo = ctypes.CDLL(None).mallinfo2
+mallinfo.restype = Heap
+
+
 def heap_bytes():
     """A software driver's device memory is in here too, pools included."""
-    mallinfo = ctypes.CDLL(None).mallinfo2
-    mallinfo.restype = Heap
     heap = mallinfo()
     return heap.uordblks + heap.hblkhd
 
@@ -35,13 +39,17 @@ def heap_bytes():
 def soak(rounds):
     """Yields the host's bytes, the device's and the kernel count after each round."""
     scaled = ts.compile(lambda x, k: (x * k,), dynamic={0: (0, 1)})
+    # The first round meets the whole range of sizes.
+    shapes = [SHAPES[i] for i in np.linspace(0, len(SHAPES) - 1, SHAPES_PER_ROUND, dtype=int)]
     for number in range(rounds):
-        for shape in SHAPES:
+        for shape in shapes:
             a = np.full(shape, number % 100, np.float32)
             x = ts.asarray(a)
             assert (np.asarray(x + number) == a + number).all()
             assert (np.asarray(ts.sum(x, axis=1)) == a.sum(1)).all()
             assert (np.asarray(scaled(x, number)[0]) == a * number).all()
+        shapes = random.Random(number).sample(SHAPES, SHAPES_PER_ROUND)
+        del a, x
         stats = ts.stats()
         yield heap_bytes(), stats.bytes_in_use, stats.kernels_compiled
 

@@ -1,4 +1,4 @@
-"""Life inside another program: Ctrl-C, threads, fork, exit and long runs. Each case has its own process."""
+"""Life inside another program: Ctrl-C, threads, fork, exit and long runs."""
 
 import os
 import subprocess
@@ -6,9 +6,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tensel as ts
+from support import ON_GLES, assert_same
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -19,8 +21,7 @@ def product(side):
     a = ts.asarray(np.ones((side, side), np.float32))
     return a @ a
 
-def once_work_is_queued(action):
-    '''Runs only if the main thread lets go of the GIL.'''
+def after_some_work(action):
     def watch():
         used = time.process_time()
         while time.process_time() < used + 0.5:
@@ -36,7 +37,7 @@ on_software = pytest.mark.skipif(
 
 
 def run(code, **variables):
-    """Returns what it prints. It must exit with no error and no complaint."""
+    """Returns what a new process prints. It must exit with no error and no complaint."""
     environment = os.environ | {"TENSEL_VALIDATE": "0"} | variables
     command = [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(code)]
     # The limit only turns a hang into a failure.
@@ -48,12 +49,23 @@ def run(code, **variables):
     return finished.stdout.split()
 
 
+@pytest.mark.skipif(
+    ts.default_device().is_software, reason="tests/device cuts smaller work on a software driver"
+)
+def test_a_product_too_long_for_one_submission_is_right():
+    side, depth = 4096, 1 << (13 if ON_GLES else 18)
+    u, v = np.random.default_rng(0).integers(0, 4, (2, side)).astype(np.float32)
+    left = ts.broadcast_to(ts.asarray(u[:, None]), (side, depth))
+    right = ts.broadcast_to(ts.asarray(v), (depth, side))
+    assert_same(left @ right, depth * np.outer(u, v))
+
+
 @on_software
 def test_ctrl_c_abandons_one_long_product():
     # Eight billion terms: far more than is done before the signal.
     code = """
         y = product(2000)
-        once_work_is_queued(lambda: os.kill(os.getpid(), signal.SIGINT))
+        after_some_work(lambda: os.kill(os.getpid(), signal.SIGINT))
         try:
             np.asarray(y)
         except KeyboardInterrupt:
@@ -160,6 +172,18 @@ def test_no_driver_says_what_to_install():
         ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"], "none.json"
     )
     assert run(code, **hidden) == ["0", "True"]
+
+
+def test_a_finalizer_may_wait_for_the_device_during_exit():
+    code = """
+        class Saver:
+            def __init__(self):
+                self.x, self.write = ts.asarray([1, 2]) + 1, os.write
+            def __del__(self):
+                self.write(1, b"%d" % self.x[1].item())
+        saver = Saver()
+    """
+    assert run(code) == ["3"]
 
 
 def test_a_short_soak_holds_memory_and_kernels_flat():
