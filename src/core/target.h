@@ -5,6 +5,9 @@
 
 namespace tensel {
 
+/// The most elements that 32-bit indices reach. They have a sign, and a tile may go a little past an end.
+inline constexpr i64 most_narrow_elements = (i64{1} << 31) - (i64{1} << 24);
+
 struct Target {
   i64 max_invocations = 128;
   i64 shared_bytes = 16384;
@@ -13,6 +16,13 @@ struct Target {
   /// Storage buffers in one kernel, and the bytes that each can span.
   i64 max_bindings = 4;
   i64 max_binding_bytes = i64{1} << 27;
+  /// A buffer past one binding's range lies in pages of this size, a power of two, which kernels reach by
+  /// their addresses. 0 if they cannot. Pages come with `int64`.
+  i64 page_bytes = 0;
+  /// The largest buffer in pages.
+  i64 max_paged_bytes = 0;
+  /// A kernel that meets more elements than this needs `wide_indices`, which only a target with pages has.
+  i64 narrow_elements = most_narrow_elements;
   i64 push_constant_bytes = 128;
   /// Loop iterations after which the driver silently ends an invocation's loops; 0 if it never does.
   i64 loop_budget = 0;
@@ -28,6 +38,8 @@ struct Target {
   /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed. The driver
   /// is not known.
   bool in_browser = false;
+  /// Set for one schedule: an index whose range passes `narrow_elements` has 64 bits.
+  bool wide_indices = false;
 
   bool storage8 = false;
   bool storage16 = false;
@@ -46,6 +58,10 @@ struct Target {
 
   /// There is no workgroup memory and no scattered write: invocation t makes texel t of what it writes.
   [[nodiscard]] bool gathers() const { return texture_width > 0; }
+  [[nodiscard]] i64 max_buffer_bytes() const {
+    return max_paged_bytes > max_binding_bytes ? max_paged_bytes : max_binding_bytes;
+  }
+  [[nodiscard]] bool is_paged(i64 bytes) const { return page_bytes > 0 && bytes > max_binding_bytes; }
 };
 
 }  // namespace tensel

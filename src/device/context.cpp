@@ -84,6 +84,7 @@ class Registry {
     watch_for_fork();
     for (Adapter& adapter : find()) {
       if (settings().minimal_target) adapter.target = minimal_target(adapter.target);
+      if (settings().all_large) adapter.target = with_all_large(adapter.target);
       const auto is_sibling = [&](const Context* other) { return other->adapter.api == adapter.api; };
       std::string id = fmt::format("{}:{}", adapter.api, std::ranges::count_if(known_, is_sibling));
       known_.push_back(new Context(std::move(id), std::move(adapter)));

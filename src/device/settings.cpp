@@ -24,8 +24,9 @@ std::string cache_folder() {
 }  // namespace
 
 const Settings& settings() {
-  static const auto* const read = new Settings{variable("TENSEL_DEVICE").value_or(""), cache_folder(),
-                                               is_on("TENSEL_VALIDATE"), is_on("TENSEL_MINIMAL")};
+  static const auto* const read =
+      new Settings{variable("TENSEL_DEVICE").value_or(""), cache_folder(), is_on("TENSEL_VALIDATE"),
+                   is_on("TENSEL_MINIMAL"), is_on("TENSEL_TEST_LARGE")};
   return *read;
 }
 
@@ -41,6 +42,16 @@ Target minimal_target(const Target& real) {
     target.max_binding_bytes = 16 * target.texture_width * target.texture_width;
     target.push_constant_bytes = i64{16} * 224;
   }
+  return target;
+}
+
+Target with_all_large(Target target) {
+  if (target.page_bytes == 0) return target;
+  target.max_binding_bytes = 256;
+  target.page_bytes = 1024;
+  // The pool keeps a record of every page.
+  target.max_paged_bytes = i64{1} << 28;
+  target.narrow_elements = 100;
   return target;
 }
 

@@ -17,6 +17,8 @@ struct Settings {
   bool validate = false;
   /// TENSEL_MINIMAL: kernels use only what every device has.
   bool minimal_target = false;
+  /// TENSEL_TEST_LARGE: small tensors take the ways of large ones.
+  bool all_large = false;
 };
 
 /// Read once.
@@ -24,5 +26,7 @@ const Settings& settings();
 
 /// What the device's API guarantees, with the quirks of the real device.
 Target minimal_target(const Target& real);
+/// The target with bindings, pages and narrow indices so short that all but the smallest tensors pass them.
+Target with_all_large(Target target);
 
 }  // namespace tensel::device

@@ -48,7 +48,7 @@ struct Reindex {
   index::View view;
 };
 
-/// Each element is its own int32 coordinate along the axis.
+/// Each element is its own coordinate along the axis, as an int32 or an int64.
 struct Iota {
   int axis = 0;
 };
@@ -56,8 +56,8 @@ struct Iota {
 /// The input's bits, as another type of the same size.
 struct Bitcast {};
 
-/// The first input, read along the axis where the second says. That one is int32, in range, and of the node's
-/// shape. The first has no blocks in its layout, and along other axes the node's extent or 1.
+/// The first input, read along the axis where the second says. That one is int32 or int64, in range, and of
+/// the node's shape. The first has no blocks in its layout, and along other axes the node's extent or 1.
 struct Gather {
   int axis = 0;
 };
@@ -79,7 +79,7 @@ enum class Combine : std::uint8_t {
   maximum,
   minimum,
   // Only for reductions.
-  /// The row-major position in the row, as an int32, of the first NaN or else the first extreme.
+  /// The row-major position in the row, as the node's type, of the first NaN or else the first extreme.
   argmax,
   argmin,
   /// The sum of the squared distances from the mean.

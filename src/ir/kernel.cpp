@@ -129,7 +129,7 @@ bool uses_matrices(const Kernel& kernel) {
 Digest digest_of(const Kernel& kernel) {
   Digester digester;
   digester << kernel.workgroup_size << kernel.shared_words << kernel.parameter_words << kernel.buffers.size();
-  for (const Buffer& buffer : kernel.buffers) digester << buffer.written;
+  for (const Buffer& buffer : kernel.buffers) digester << buffer.written << buffer.paged;
   for (const Instruction& instruction : kernel.code) {
     digester << instruction.op << instruction.type << instruction.immediate;
     for (const Id operand : instruction.operands()) digester << operand;

@@ -93,6 +93,7 @@ enum class Op : std::uint8_t {
   array_set,
 
   // Buffers. The immediate names the buffer and the width, and the first operand counts in that width.
+  // It may be a u64 if the target has pages.
   // A load of 8 or 16 bytes is read through `word`; narrower ones are zero-extended.
   load,
   word,
@@ -212,6 +213,8 @@ struct Instruction {
 struct Buffer {
   std::string name;
   bool written = false;
+  /// The binding holds the 64-bit addresses of the buffer's pages.
+  bool paged = false;
 };
 
 struct Kernel {

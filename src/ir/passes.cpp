@@ -1,6 +1,8 @@
 // The order of the passes, and the small ones.
 #include "ir/passes.h"
 
+#include "ir/words.h"
+
 namespace tensel::ir {
 namespace {
 
@@ -12,7 +14,7 @@ std::optional<Value> widen_if_lacking(Builder& builder, const Instruction& instr
   if (!accesses_buffer(instruction.op) || !lacking) return std::nullopt;
   const BufferAccess whole{buffer, 4};
   const Value address = operands[0] * bytes;
-  const Value shift = (address & 3) << 3;
+  const Value shift = (low_word(address) & 3) << 3;
   const Value mask = builder.word((1 << 8 * bytes) - 1);
   if (instruction.op == Op::load) return (builder.load(whole, address >> 2).front() >> shift) & mask;
   // Other invocations may own the word's other bytes, and atomics leave those alone.

@@ -85,7 +85,12 @@ class Validator {
       case Signature::selection:
         return type_of(0) == Type::boolean && type_of(1) == type && type_of(2) == type;
       case Signature::conversion: return all_are(type_of(0)) && converts(instruction.op, type_of(0), type);
-      case Signature::words: return all_are(Type::u32) && (type == Type::u32 || type == Type::none);
+      case Signature::words: {
+        const int wide = accesses_buffer(instruction.op) && type_of(0) == Type::u64 ? 1 : 0;
+        const auto is_word = [&](Id id) { return kernel_.code[id].type == Type::u32; };
+        return std::ranges::all_of(instruction.operands().subspan(wide), is_word) &&
+               (type == Type::u32 || type == Type::none);
+      }
       case Signature::local: return all_are(type_of(0)) && (type == type_of(0) || instruction.op == Op::set);
       case Signature::condition: return all_are(Type::boolean);
       case Signature::matrices:

@@ -192,7 +192,7 @@ Shape flatten_if_faster(Binding& binding, const graph::Body& body, const Shape& 
     return operand.ndim() == 0 || operand.shape() == shape;
   };
   if (!body.pointwise || shape.size() < 2 || shape.back() % lanes == 0 ||
-      !std::ranges::all_of(binding.operands, is_alike)) {
+      element_count(shape) > most_narrow_elements || !std::ranges::all_of(binding.operands, is_alike)) {
     return shape;
   }
   Shape row(shape.size(), 1);
@@ -205,9 +205,9 @@ Shape flatten_if_faster(Binding& binding, const graph::Body& body, const Shape& 
 
 Shape grid_of(Shape groups) {
   check_shape("kernel", groups);
-  if (groups.empty() || groups.size() > 3 || element_count(groups) > plan::most_elements) {
+  if (groups.empty() || groups.size() > 3 || element_count(groups) > most_narrow_elements) {
     fail<ValueError>("kernel: groups {} must be one to three counts, of at most {} workgroups in all",
-                     format_list(groups), plan::most_elements);
+                     format_list(groups), most_narrow_elements);
   }
   groups.resize(3, 1);
   return groups;

@@ -131,12 +131,14 @@ class Selection {
     } catch (const ValueError& error) {
       fail<IndexError>("index: the indices do not fit together ({})", error.what());
     }
+    const DType dtype = index_dtype(element_count(std::span(view_.shape()).subspan(place_, axes_.size())));
     std::optional<Tensor> linear;
     int axis = place_;
     for (int i = 0; i < length(keys_); ++i) {
       const i64 extent = element_count(std::span(view_.shape()).subspan(axis, axes_named(keys_[i])));
-      const Tensor own =
-          is_mask(keys_[i]) ? astype(indices[i], DType::int32) : resolve_indices("index", indices[i], extent);
+      Tensor own =
+          is_mask(keys_[i]) ? astype(indices[i], dtype) : resolve_indices("index", indices[i], extent);
+      if (own.dtype() != dtype) own = astype(own, dtype);
       linear = linear ? *linear * extent + own : own;
       axis += axes_named(keys_[i]);
     }

@@ -38,9 +38,11 @@ std::vector<graph::NodePtr> nodes_on_one_device(std::string_view operation,
 
 }  // namespace
 
+DType index_dtype(i64 extent) { return extent > most_narrow_elements ? DType::int64 : DType::int32; }
+
 Tensor iota(const Shape& shape, int axis, const Device& device) {
   check_shape("iota", shape);
-  return make_tensor(device, DType::int32, shape, graph::Iota{axis});
+  return make_tensor(device, index_dtype(shape[axis]), shape, graph::Iota{axis});
 }
 
 Tensor bitcast(const Tensor& x, DType dtype) {
@@ -50,9 +52,16 @@ Tensor bitcast(const Tensor& x, DType dtype) {
 }
 
 Tensor gather(const Tensor& source, const Tensor& indices, int axis) {
-  expect(indices.dtype() == DType::int32 && indices.ndim() == source.ndim(),
-         "a gather has int32 indices of its rank");
+  expect(
+      (indices.dtype() == DType::int32 || indices.dtype() == DType::int64) && indices.ndim() == source.ndim(),
+      "a gather has signed indices of its rank");
   if (indices.size() == 0) return zeros(indices.shape(), source.dtype(), source.device());
+  if (const i64 extent = source.shape()[axis];
+      indices.dtype() == DType::int32 && extent > most_narrow_elements) {
+    // The operation that made the indices has counted in 32 bits.
+    fail<MemoryError>("{} elements along one axis are past this operation's limit of {}; work on it in parts",
+                      extent, most_narrow_elements);
+  }
   expect(source.size() > 0, "a gather has something to read");
   const Tensor inside = clip(indices, 0, source.shape()[axis] - 1);
   const Tensor plain = source.layout().blocks.empty() ? source : to_layout(source, {});
@@ -72,14 +81,14 @@ Tensor resolve_indices(std::string_view operation, const Tensor& indices, i64 ex
   if (indices.size() == 0) return astype(indices, DType::int32);
   if (extent == 0) fail<IndexError>("{}: every index is out of range for an axis of extent 0", operation);
   const bool is_wide =
-      size_of(indices.dtype()) == 8 || indices.dtype() == DType::uint32 || extent > INT32_MAX;
+      size_of(indices.dtype()) == 8 || indices.dtype() == DType::uint32 || extent > most_narrow_elements;
   const Tensor given = astype(indices, is_wide ? DType::int64 : DType::int32);
   const Tensor inside =
       logical_and(less(given, extent), greater_equal(given, is_signed(indices.dtype()) ? -extent : 0));
   // Zero is in range, so it can stand for no fault. As an unsigned number, any other is greater.
   const Tensor faults = bitcast(where(inside, 0, given), is_wide ? DType::uint64 : DType::uint32);
   const Tensor resolved = where(inside, where(less(given, 0), given + extent, given), 0);
-  return checked(astype(resolved, DType::int32), bitcast(max(faults), given.dtype()),
+  return checked(astype(resolved, index_dtype(extent)), bitcast(max(faults), given.dtype()),
                  fmt::format("{}: index {{}} is out of range for an axis of extent {}", operation, extent));
 }
 

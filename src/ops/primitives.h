@@ -11,23 +11,26 @@ namespace schedule {
 class Routine;
 }
 
-/// Each element is its own int32 coordinate along the axis.
+/// The type of a place along an axis: int32 wherever that is enough, and otherwise int64.
+DType index_dtype(i64 extent);
+
+/// Each element is its own coordinate along the axis, as its `index_dtype`.
 Tensor iota(const Shape& shape, int axis, const Device& device);
 
 /// The same bits as another type of the same size. Neither type is bool.
 Tensor bitcast(const Tensor& x, DType dtype);
 
-/// `take_along_axis`, with int32 indices of the result's shape, which are clamped into range. Along other
-/// axes, the source has the indices' extent or 1. It is stored first, unless it is a reshape of what is
-/// stored.
+/// `take_along_axis`, with indices of the result's shape and the axis's `index_dtype`, which are clamped into
+/// range. Along other axes, the source has the indices' extent or 1. It is stored first, unless it is a
+/// reshape of what is stored.
 Tensor gather(const Tensor& source, const Tensor& indices, int axis);
 
 /// `value`, but reading it or anything made from it throws IndexError if the 0-d integer `fault` is not zero.
 /// `message` is a format, with `{}` where the fault's value goes.
 Tensor checked(const Tensor& value, const Tensor& fault, std::string message);
 
-/// Indices of any integer type as int32 in [0, extent). A negative one counts from the end. One that is out
-/// of range becomes 0, and throws IndexError when what comes of it is read.
+/// Indices of any integer type as its `index_dtype` in [0, extent). A negative one counts from the end. One
+/// that is out of range becomes 0, and throws IndexError when what comes of it is read.
 Tensor resolve_indices(std::string_view operation, const Tensor& indices, i64 extent);
 
 /// `base`, with `patch` where the invertible `view` of it looks. The patch has the view's shape and the

@@ -112,8 +112,11 @@ Tensor Generator::bits(const Shape& shape) const {
                             ? Tensor(Captures::draw(device, std::bind_front(&State::next_stream, state_)))
                             : full({}, state_->next_stream(), DType::uint64, device);
   // Half of the stream is the key, and half shares the counter with the position.
-  const Tensor positions = bitcast(iota({element_count(shape)}, 0, device), DType::uint32);
-  return philox(reshape(positions, shape) | (stream & ~low_mask), stream);
+  const i64 count = element_count(shape);
+  const Tensor positions =
+      bitcast(iota({count}, 0, device), index_dtype(count) == DType::int32 ? DType::uint32 : DType::uint64);
+  const u64 position_mask = low_mask | static_cast<u64>(ceil_pow2(count) - 1);
+  return philox(reshape(positions, shape) | (stream & ~position_mask), stream);
 }
 
 Tensor Generator::random(const Shape& shape, DType dtype) const {

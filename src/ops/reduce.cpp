@@ -38,7 +38,7 @@ class Rows {
   [[nodiscard]] Tensor fold(Combine combine, const Tensor& x) const {
     const bool finds = combine == Combine::argmax || combine == Combine::argmin;
     const DType element = combine >= Combine::moments ? DType::uint64 : x.dtype();
-    const DType dtype = finds ? DType::int32 : element;
+    const DType dtype = finds ? index_dtype(length_) : element;
     if (length_ == 0 && (finds || combine == Combine::maximum || combine == Combine::minimum))
       fail<ValueError>("{}: shape {} has no elements along axes {}", operation_, format_list(x.shape()),
                        format_list(axes_));

@@ -24,6 +24,10 @@ class Selection {
   Selection(std::string_view operation, const Tensor& mask) : chunks_(mask), size_(mask.size()) {
     require_readable(operation, mask);
     if (size_ == 0) return;
+    if (size_ > most_narrow_elements) {
+      fail<MemoryError>("{}: a mask of {} elements is past the limit of {}; work on it in parts", operation,
+                        size_, most_narrow_elements);
+    }
     const Tensor padded = extend(astype(flattened(mask), DType::bool_), 0, 0,
                                  floor_mod(-size_, chunk_elements), Edge::constant, false);
     // One sum packs a chunk's bits into the low word and counts them in the high one.

@@ -10,15 +10,18 @@
 namespace tensel::plan {
 namespace {
 
+i64 positions_of(const graph::Node& node) {
+  return index::Placement(node.layout, node.shape, node.dtype).size();
+}
+
+/// Narrow elements are read a word at a time, which may go one word further.
+i64 bytes_for(i64 elements, DType dtype) { return elements * size_of(dtype) + (size_of(dtype) < 4 ? 4 : 0); }
+
 i64 needed_bytes(const graph::Node& node, const Target& target) {
-  const i64 elements = index::Placement(node.layout, node.shape, node.dtype).size();
-  const int size = size_of(node.dtype);
-  const i64 bytes = elements * size + (size < 4 ? 4 : 0);
+  const i64 elements = positions_of(node);
+  const i64 bytes = bytes_for(elements, node.dtype);
   check_bytes(bytes, fmt::format("a {} tensor", name_of(node.dtype)), node.shape, target);
-  if (elements > most_elements) {
-    fail<MemoryError>("a tensor of shape {} is past the limit of {} elements; work on it in parts",
-                      format_list(node.shape), most_elements);
-  }
+  check_elements(elements, node.shape, target);
   return bytes;
 }
 
@@ -50,10 +53,17 @@ void add_checks(Program& program, const graph::Snapshot& snapshot, const std::ve
 }  // namespace
 
 void check_bytes(i64 bytes, std::string_view what, const Shape& shape, const Target& target) {
-  if (in_whole_vectors(bytes) <= target.max_binding_bytes) return;
+  if (in_whole_vectors(bytes) <= target.max_buffer_bytes()) return;
   fail<MemoryError>(
       "{} of shape {} takes {} bytes, past this device's limit of {} for one buffer; work on it in parts",
-      what, format_list(shape), in_whole_vectors(bytes), target.max_binding_bytes);
+      what, format_list(shape), in_whole_vectors(bytes), target.max_buffer_bytes());
+}
+
+bool is_paged(const Program& program, int buffer, const graph::Snapshot& snapshot, const Target& target) {
+  const int inputs = length(program.inputs);
+  if (buffer >= inputs) return target.is_paged(in_whole_vectors(program.allocations[buffer - inputs]));
+  const graph::Node& node = *snapshot.entries[program.inputs[buffer]].node;
+  return target.is_paged(in_whole_vectors(bytes_for(positions_of(node), node.dtype)));
 }
 
 i64 buffer_bytes(const graph::Node& node, const Target& target) {
@@ -83,7 +93,10 @@ Draft draft(const graph::Snapshot& snapshot, const Options& options, const Targe
     if (element_count(snapshot.entries[group.root].node->shape) == 0) continue;
     Task task{fuse(snapshot, parts, group, options, target), group.root, group.anchor.value_or(group.root)};
     const bool lodges = parts.lodgings.contains(group.root);
-    if (!lodges && changes_nothing(snapshot, group, task.fused)) {
+    // A later program tells from a tensor's size alone whether it is in pages.
+    const auto paged = [&](int buffer) { return is_paged(program, buffer, snapshot, target); };
+    if (!lodges && changes_nothing(snapshot, group, task.fused) &&
+        paged(outputs[0]) == paged(buffer_of[task.fused.inputs[0]])) {
       buffer_of[group.root] = buffer_of[task.fused.inputs[0]];
       continue;
     }

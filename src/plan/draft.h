@@ -27,6 +27,8 @@ Draft draft(const graph::Snapshot& snapshot, const Options& options, const Targe
 void simplify(schedule::Problem& problem, bool split);
 
 inline i64 in_whole_vectors(i64 bytes) { return round_up(std::max<i64>(bytes, 1), 16); }
+/// Whether the target keeps one of the program's buffers in pages.
+bool is_paged(const Program& program, int buffer, const graph::Snapshot& snapshot, const Target& target);
 /// Throws MemoryError if the target has no buffer that large.
 void check_bytes(i64 bytes, std::string_view what, const Shape& shape, const Target& target);
 

@@ -18,17 +18,19 @@ using schedule::Step;
 class Fuser {
  public:
   Fuser(const graph::Snapshot& snapshot, const Partition& partition, const Group& group,
-        const Options& options)
+        const Options& options, const Target& target)
       : snapshot_(snapshot),
         entries_(snapshot.entries),
         partition_(partition),
         group_(group),
-        options_(options) {}
+        options_(options),
+        target_(target) {}
 
-  Fused run(const Target& target) {
+  Fused run() {
+    problem().wide = options_.wide;
     const graph::Node& root = *entries_[group_.root].node;
     const index::Placement placement = placement_of(group_.root);
-    if (target.gathers()) problem().gather = gather(placement);
+    if (target_.gathers()) problem().gather = gather(placement);
     const Coordinates at = group_.anchor ? fuse_around(*group_.anchor) : fuse_map(root, placement);
     problem().input_slots = length(fused_.inputs);
     for (int i = 0; i < length(problem().siblings); ++i)
@@ -36,6 +38,7 @@ class Fuser {
     problem().output = {problem().input_slots, root.dtype, position_of(group_.root, at), {}};
     if (!group_.anchor) span_positions();
     if (auto* kernel = std::get_if<schedule::KernelFamily>(&problem().family)) add_outputs_and_grid(*kernel);
+    if (problem().wide && group_.anchor) check_extents(*group_.anchor);
     return std::move(fused_);
   }
 
@@ -47,11 +50,14 @@ class Fuser {
 
   schedule::Problem& problem() { return fused_.problem; }
 
-  [[nodiscard]] index::Placement placement_of(int node) const {
-    return {partition_.layout_of(snapshot_, node), entries_[node].node->shape, entries_[node].node->dtype};
+  index::Placement placement_of(int node) {
+    const graph::Node& own = *entries_[node].node;
+    index::Placement placement(partition_.layout_of(snapshot_, node), own.shape, own.dtype);
+    meet(placement.size(), own.shape);
+    return placement;
   }
 
-  [[nodiscard]] index::Expr position_of(int node, Coordinates at) const {
+  index::Expr position_of(int node, Coordinates at) {
     const auto lodging = partition_.lodgings.find(node);
     if (lodging == partition_.lodgings.end()) return placement_of(node).position(at);
     for (int axis = 0; axis < length(at); ++axis) at[axis] = at[axis] + lodging->second.corner[axis];
@@ -132,8 +138,10 @@ class Fuser {
     for (const int node : group_.reductions) {
       const graph::Combine combine = std::get<graph::Reduce>(entries_[node].recipe).combine;
       family.reductions.push_back({combine, formula(entries_[node].inputs[0], at)});
-      if (combine == graph::Combine::argmax || combine == graph::Combine::argmin)
+      if (combine == graph::Combine::argmax || combine == graph::Combine::argmin) {
         family.place = find_or_add(problem().indices, place);
+        family.place_dtype = entries_[node].node->dtype;
+      }
       fused_.operations.push_back(name_of(entries_[node].recipe));
     }
     problem().family = std::move(family);
@@ -196,10 +204,25 @@ class Fuser {
     return length(steps_) - 1;
   }
 
-  void check_size(int node) const {
-    if (element_count(entries_[node].node->shape) <= most_elements) return;
-    fail<MemoryError>("a tensor of shape {} is past the limit of {} elements; work on it in parts",
-                      format_list(entries_[node].node->shape), most_elements);
+  void meet(i64 elements, const Shape& shape) {
+    check_elements(elements, shape, target_);
+    if (elements > target_.narrow_elements) problem().wide = true;
+  }
+
+  void check_size(int node) { meet(element_count(entries_[node].node->shape), entries_[node].node->shape); }
+
+  /// Maps, reductions and scans take axes of any length. Other families hold a coordinate in 32 bits.
+  void check_extents(int anchor) {
+    const graph::Recipe& recipe = entries_[anchor].recipe;
+    if (std::holds_alternative<graph::Reduce>(recipe) || std::holds_alternative<graph::Scan>(recipe)) return;
+    Shape extents = problem().limits();
+    for (const schedule::Problem& part : problem().parts())
+      std::ranges::copy(part.limits(), std::back_inserter(extents));
+    for (const i64 extent : extents) {
+      if (extent <= most_narrow_elements) continue;
+      fail<MemoryError>("{}: {} elements along one axis are past the limit of {}; work on it in parts",
+                        name_of(recipe), extent, most_narrow_elements);
+    }
   }
 
   int step_for(const Read& read) {
@@ -294,6 +317,7 @@ class Fuser {
   const Partition& partition_;
   const Group& group_;
   const Options& options_;
+  const Target& target_;
   Fused fused_;
   schedule::Formula steps_;
   std::vector<Known> known_;
@@ -301,9 +325,16 @@ class Fuser {
 
 }  // namespace
 
+void check_elements(i64 elements, const Shape& shape, const Target& target) {
+  const i64 most = target.page_bytes > 0 ? schedule::most_wide_elements : most_narrow_elements;
+  if (elements <= most) return;
+  fail<MemoryError>("a tensor of shape {} is past the limit of {} elements; work on it in parts",
+                    format_list(shape), most);
+}
+
 Fused fuse(const graph::Snapshot& snapshot, const Partition& partition, const Group& group,
            const Options& options, const Target& target) {
-  return Fuser(snapshot, partition, group, options).run(target);
+  return Fuser(snapshot, partition, group, options, target).run();
 }
 
 }  // namespace tensel::plan

@@ -15,6 +15,8 @@ struct Options {
   bool zero_padding = false;
   /// The radius of each blur that takes it at run time, by the blur's position in the snapshot.
   std::map<int, i64> radii;
+  /// Every problem is wide, and not only those with a long tensor.
+  bool wide = false;
 };
 
 struct Fused {
@@ -26,8 +28,8 @@ struct Fused {
   std::vector<std::string_view> operations;
 };
 
-/// Indices are 32-bit, and a tile may reach a little past a tensor's end.
-inline constexpr i64 most_elements = (i64{1} << 31) - (i64{1} << 24);
+/// Throws MemoryError if the target's indices cannot reach that many elements of a tensor of this shape.
+void check_elements(i64 elements, const Shape& shape, const Target& target);
 
 Fused fuse(const graph::Snapshot& snapshot, const Partition& partition, const Group& group,
            const Options& options, const Target& target);

@@ -68,8 +68,8 @@ std::vector<Life> lives_of(const Program& program) {
 }
 
 /// Lets buffers whose lives do not overlap share a home. Each takes the smallest that is free, and none
-/// grows, since the largest come first.
-void share_buffers(Program& program) {
+/// grows, since the largest come first. A home is in pages only if each of its tenants would be.
+void share_buffers(Program& program, const Target& target) {
   // Bounds the search where thousands of buffers are alive at once.
   constexpr int most_tries = 256;
   const int first = length(program.inputs);
@@ -82,6 +82,7 @@ void share_buffers(Program& program) {
     int home = length(allocations);
     for (int i = home - 1; i >= std::max(length(allocations) - most_tries, 0); --i) {
       if (life.is_snug && allocations[i] > life.bytes + life.bytes / 8) break;
+      if (target.is_paged(allocations[i]) != target.is_paged(life.bytes)) break;
       const auto next = tenants[i].lower_bound(life.first);
       if (next != tenants[i].end() && next->second <= life.last) continue;
       home = i;
@@ -103,6 +104,21 @@ void share_buffers(Program& program) {
   for (int& buffer : program.alarms) buffer = home_of(buffer);
   for (Check& check : program.checks) check.buffer = home_of(check.buffer);
   program.allocations = std::move(allocations);
+}
+
+/// Gives each launch that binds a buffer in pages its own form of the kernel.
+void mark_pages(Program& program, const graph::Snapshot& snapshot, const Target& target) {
+  std::vector<bool> paged(program.inputs.size() + program.allocations.size());
+  for (int i = 0; i < length(paged); ++i) paged[i] = is_paged(program, i, snapshot, target);
+  for (Launch& launch : program.launches) {
+    if (std::ranges::none_of(launch.buffers, [&](int buffer) { return paged[buffer]; })) continue;
+    schedule::Stage stage = *launch.stage;
+    ir::Kernel kernel = *stage.kernel;
+    for (int i = 0; i < length(launch.buffers); ++i) kernel.buffers[i].paged = paged[launch.buffers[i]];
+    stage.digest = digest_of(kernel);
+    stage.kernel = {std::move(kernel), "mark_pages"};
+    launch.stage = std::make_shared<const schedule::Stage>(std::move(stage));
+  }
 }
 
 using SchedulePtr = std::shared_ptr<const schedule::Schedule>;
@@ -153,7 +169,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     schedule::Problem& problem = task.fused.problem;
     const auto* blur = std::get_if<graph::BoxBlur>(&snapshot.entries[task.heart].recipe);
     simplify(problem, true);
-    values.push_back(options.bake ? std::vector<i64>() : symbolize_sizes(problem));
+    values.push_back(options.bake || problem.wide ? std::vector<i64>() : symbolize_sizes(problem));
     if (blur != nullptr && !(options.bake && blur->radius))
       symbolize_radius(problem, !blur->radius, values.back());
     problems.push_back(&problem);
@@ -169,6 +185,12 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
       slots.push_back(length(program.inputs) + length(program.allocations));
       program.allocations.push_back(scratch.bytes.evaluate({}, symbols));
       check_bytes(program.allocations.back(), what, snapshot.entries[root].node->shape, target_);
+      if (!fused.problem.wide && program.allocations.back() / 4 > most_narrow_elements) {
+        // Scratch memory can outgrow the indices that its tensors need.
+        Options wider = options;
+        wider.wide = true;
+        return plan(snapshot, wider);
+      }
       if (scratch.zeroed) cleared.push_back(slots.back());
       if (scratch.alarm) program.alarms.push_back(slots.back());
     }
@@ -179,7 +201,8 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     }
   }
   for (i64& bytes : program.allocations) bytes = in_whole_vectors(bytes);
-  share_buffers(program);
+  share_buffers(program, target_);
+  if (target_.page_bytes > 0) mark_pages(program, snapshot, target_);
   return std::move(program);
 }
 

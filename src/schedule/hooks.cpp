@@ -34,7 +34,8 @@ Values Hooks::read(const Access& access, const Points& points, const Values& ind
   std::map<ir::Id, Expr> variables;
   for (int i = 0; i < length(indices); ++i) {
     const auto [entry, added] = variables.try_emplace(indices[i].id);
-    if (added) entry->second = writer_.bind(indices[i], {0, INT32_MAX});
+    const i64 most = indices[i].type() == ir::Type::u32 ? INT32_MAX : most_wide_elements;
+    if (added) entry->second = writer_.bind(indices[i], {0, most});
     lanes[i].position = lanes[i].position + entry->second * access.index_stride;
   }
   const int buffer = writer_.buffer(access.slot, fmt::format("input{}", access.slot), false);
@@ -49,7 +50,8 @@ Value Hooks::compute(const Formula& formula, const Step& step, const Point& poin
   const DType from = step.operands.empty() ? step.dtype : formula[step.operands[0]].dtype;
   switch (step.kind) {
     case Step::Kind::index:
-      return writer_.value(problem_.indices[step.immediate].substitute(point.coordinates));
+      return writer_.value(problem_.indices[step.immediate].substitute(point.coordinates),
+                           ir::register_type(step.dtype));
     case Step::Kind::holds:
       return writer_.holds(problem_.conditions[step.immediate].substitute(point.coordinates));
     case Step::Kind::scalar: return writer_.scalar(static_cast<int>(step.immediate), step.dtype);

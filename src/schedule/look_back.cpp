@@ -80,7 +80,7 @@ void LookBack::publish(const Expr& address, const State& total) {
   const Values words = to_words(total);
   for (int i = 0; i < pieces_; ++i) {
     const Value piece = extract_bits(words[i / 2], i % 2 * 16, 16) | ready_flag;
-    writer_.emit(Op::atomic_store, ir::Type::none, {writer_.value(address + i), piece}, buffer_);
+    writer_.emit(Op::atomic_store, ir::Type::none, {writer_.position(address + i), piece}, buffer_);
   }
 }
 
@@ -89,7 +89,7 @@ Values LookBack::look(const Expr& address, Value wanted) {
   writer_.when(wanted, [&] {
     Values words;
     for (i64 i = 0; i < pieces_; ++i) {
-      words.push_back(writer_.emit(Op::atomic_load, ir::Type::u32, {writer_.value(address + i)}, buffer_));
+      words.push_back(writer_.emit(Op::atomic_load, ir::Type::u32, {writer_.position(address + i)}, buffer_));
     }
     pieces.set(words);
   });

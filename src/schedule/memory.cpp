@@ -82,7 +82,7 @@ class Loader {
     }
     Value any = writer_.truth(false);
     for (const Predicate* valid : weakest) any = any | writer_.holds(*valid);
-    return select(any, index, writer_.word(0));
+    return select(any, index, index.like(0));
   }
 
   void unpack(const std::vector<int>& lanes, i64 first, const Values& words) {
@@ -98,7 +98,7 @@ class Loader {
       while (floor_div(lane->first, width) != floor_div(std::prev(end)->first, width)) width *= 2;
       const i64 first = round_down(lane->first, width);
       const std::vector<int> lanes = run.within(first, width);
-      const Value index = guard(writer_.value((run.base + first) / width), lanes);
+      const Value index = guard(writer_.position((run.base + first) / width), lanes);
       unpack(lanes, first, writer_.load({buffer_, static_cast<int>(width * size_)}, index));
       lane = end;
     }
@@ -108,11 +108,11 @@ class Loader {
   void load_unaligned(const Run& run) {
     const i64 per_word = 4 / size_;
     const i64 start = run.lanes.begin()->first;
-    const Value word_index = writer_.value((run.base + start) / per_word);
+    const Value word_index = writer_.position((run.base + start) / per_word);
     const Value shift = writer_.value((run.base + start) % per_word * (8 * size_));
     const auto word_at = [&](i64 first) {
       const Value index =
-          apply(ir::Op::smax, word_index + writer_.word((first - start) / per_word), writer_.word(0));
+          signed_max(word_index + word_index.like_bits((first - start) / per_word), word_index.like(0));
       return writer_.load({buffer_, 4}, guard(index, run.within(first - per_word, 2 * per_word))).front();
     };
     for (i64 first = start; first <= run.lanes.rbegin()->first; first += per_word) {
@@ -160,7 +160,7 @@ void store_lanes(Writer& writer, int buffer, DType dtype, const std::vector<Lane
                  const Values& values) {
   const int size = size_of(dtype);
   const auto write = [&](const Chunk& chunk) {
-    const Value index = writer.value(lanes[chunk.front()].position / length(chunk));
+    const Value index = writer.position(lanes[chunk.front()].position / length(chunk));
     Values elements;
     for (const int lane : chunk) elements.push_back(values[lane]);
     writer.store({buffer, length(chunk) * size}, index, pack_elements(dtype, elements));

@@ -47,7 +47,7 @@ bool Problem::streams_follow_output() const {
 Digest Problem::digest() const {
   Digester digester;
 
-  digester << family.index() << extents << input_slots << loaded << stored << small << loads.size();
+  digester << family.index() << extents << input_slots << loaded << stored << small << wide << loads.size();
   if (const auto* scan = std::get_if<ScanFamily>(&family)) {
     digester << scan->combine << scan->axes << scan->exclusive << scan->reverse;
   }
@@ -57,7 +57,8 @@ Digest Problem::digest() const {
     for (const Problem& part : kernel->parts) digester << part.digest();
   }
   if (const auto* reduce = std::get_if<ReduceFamily>(&family)) {
-    digester << reduce->axes << reduce->keeps_rows << reduce->place << reduce->reductions.size();
+    digester << reduce->axes << reduce->keeps_rows << reduce->place << reduce->place_dtype
+             << reduce->reductions.size();
     for (const Reduction& reduction : reduce->reductions) digester << reduction.combine << reduction.source;
   }
   if (const auto* call = std::get_if<RoutineFamily>(&family)) {
@@ -106,6 +107,11 @@ u32 Parameter::evaluate(std::span<const i64> symbols) const {
 }
 
 Schedule make_schedule(const Problem& problem, const Target& target) {
+  if (problem.wide && !target.wide_indices) {
+    Target wide = target;
+    wide.wide_indices = true;
+    return make_schedule(problem, wide);
+  }
   if (const auto* call = std::get_if<RoutineFamily>(&problem.family))
     return dynamic_cast<const Routine&>(*call->routine).schedule(problem, *call, target);
   const bool is_short = prefers_gather(problem, target);

@@ -11,6 +11,9 @@ using index::Coordinates;
 using index::Expr;
 using index::Predicate;
 
+/// More than any device holds, and few enough that 32 bits count the workgroups and tiles of any kernel.
+inline constexpr i64 most_wide_elements = i64{1} << 38;
+
 /// Axes of the domain, fastest first.
 using Order = std::vector<int>;
 
@@ -85,6 +88,7 @@ struct ReduceFamily {
   bool keeps_rows = false;
   /// For `argmax` and `argmin`: the position in `Problem::indices` of an element's place in its row.
   int place = 0;
+  DType place_dtype = DType::int32;
 };
 
 /// The domain is [images, height, width, channels].
@@ -153,6 +157,8 @@ struct Problem {
   /// The launch will cost more than the work, so the simplest kernel is the best.
   bool small = false;
   static constexpr i64 small_elements = 4096;
+  /// Some of its indices may need 64 bits. Its sizes are then constants, whose exact ranges tell which.
+  bool wide = false;
 
   [[nodiscard]] int rank() const { return length(extents); }
   [[nodiscard]] DType dtype() const { return source.back().dtype; }

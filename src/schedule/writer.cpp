@@ -7,16 +7,33 @@
 #include "core/containers.h"
 #include "core/fail.h"
 #include "ir/passes.h"
+#include "ir/words.h"
 
 namespace tensel::schedule {
 namespace {
 
 using index::Atom;
 using ir::Op;
+using ir::Type;
 
 constexpr i64 largest_index = (i64{1} << 31) - 1;
 
+/// An index in `range` as another integer type.
+Value resized(Value index, index::Range range, Type type) {
+  if (index.type() == type) return index;
+  if (type == Type::u32) return ir::low_word(index);
+  return range.lo >= 0 ? ir::zero_extend(index, type) : ir::sign_extend(index, type);
+}
+
+Value signed_min(Value a, Value b) {
+  return a.type() == Type::u32 ? apply(Op::smin, a, b) : select(signed_less(a, b), a, b);
+}
+
 }  // namespace
+
+Value signed_max(Value a, Value b) {
+  return a.type() == Type::u32 ? apply(Op::smax, a, b) : select(signed_less(a, b), b, a);
+}
 
 Writer::Writer(const Target& target, std::string name, i64 threads) : Builder(target), threads_(threads) {
   kernel().name = std::move(name);
@@ -25,6 +42,7 @@ Writer::Writer(const Target& target, std::string name, i64 threads) : Builder(ta
 }
 
 Expr Writer::launch(const Expr& count) {
+  require_narrow(count.range());
   const i64 most = std::min(count.range().hi, largest_index);
   Value group = emit(Op::group_id, ir::Type::u32);
   groups_ = {count, 1};
@@ -40,6 +58,7 @@ Expr Writer::launch(const Expr& count) {
 }
 
 Expr Writer::bind(Value value, index::Range range) {
+  if (value.type() == Type::u32) require_narrow(range);
   variables_.push_back(value);
   return Expr::variable(length(variables_) - 1, range);
 }
@@ -54,7 +73,7 @@ Coordinates Writer::bind_digits(const Expr& flat, const std::vector<Expr>& exten
   auto digit = digits.begin();
   for (const int axis : order) {
     if (extents[axis] == 1) continue;
-    coordinates[axis] = digits.size() == 1 ? *digit : bind(value(*digit), digit->range());
+    coordinates[axis] = digits.size() == 1 ? *digit : bind(position(*digit), digit->range());
     ++digit;
   }
   return coordinates;
@@ -64,15 +83,30 @@ Value Writer::parameter(const Parameter& parameter) {
   return emit(Op::parameter, ir::Type::u32, {}, find_or_add(parameters_, parameter));
 }
 
+Type Writer::type_for(index::Range a, index::Range b) const {
+  const bool is_wide =
+      target().wide_indices && std::max({-a.lo, a.hi, -b.lo, b.hi}) > target().narrow_elements;
+  return is_wide ? Type::u64 : Type::u32;
+}
+
+void Writer::require_narrow(index::Range range) {
+  const i64 reach = std::max(-range.lo, range.hi);
+  if (!target().wide_indices || reach <= largest_index) return;
+  fail<MemoryError>("{}: a count or a place of up to {} is past this kernel's limit of {}; work in parts",
+                    kernel().name, reach, largest_index);
+}
+
 Value Writer::divide(const Expr& dividend, const Expr& divisor) {
-  const Value x = value(dividend);
+  const Type type = type_for(dividend.range(), divisor.range());
+  const Value x = value(dividend, type);
   const auto constant = divisor.constant();
   const bool non_negative = dividend.range().lo >= 0;
   if (constant && is_pow2(*constant))
     return apply(non_negative ? Op::shr : Op::sar, x, word(ceil_log2(*constant)));
   // Rounding down: for a negative x, x / d is ~(~x / d).
-  const Value sign = non_negative ? word(0) : shift_right_signed(x, 31);
-  if (constant) return ((x ^ sign) / word(*constant)) ^ sign;
+  const Value sign = non_negative ? x.like(0) : shift_right_signed(x, bits_of(type) - 1);
+  if (constant) return ((x ^ sign) / x.like_bits(*constant)) ^ sign;
+  if (type == Type::u64) return ((x ^ sign) / value(divisor, type)) ^ sign;
   const Value product =
       apply(Op::mul_high, (x ^ sign) << 1, parameter({Parameter::Kind::reciprocal, divisor}));
   return (product >> parameter({Parameter::Kind::reciprocal_shift, divisor})) ^ sign;
@@ -87,45 +121,62 @@ Value Writer::value(const Atom& atom) {
     case Atom::Kind::max: break;
     case Atom::Kind::symbol: unreachable();
   }
-  const Value a = value(atom.a);
-  const Value b = value(atom.b);
-  if (atom.kind != Atom::Kind::mod) return apply(atom.kind == Atom::Kind::min ? Op::smin : Op::smax, a, b);
+  const Type type = type_for(atom.a.range(), atom.b.range());
+  const Value a = value(atom.a, type);
+  const Value b = value(atom.b, type);
+  if (atom.kind == Atom::Kind::min) return signed_min(a, b);
+  if (atom.kind == Atom::Kind::max) return signed_max(a, b);
   if (is_pow2(atom.b.constant().value_or(0))) return a & (b - 1);
   return a - divide(atom.a, atom.b) * b;
 }
 
-Value Writer::value(const index::Term& term) {
+Value Writer::value(const index::Term& term, Type type) {
   Expr uniform = 1;
-  Value product = word(1);
+  const Value one = constant(type, 1);
+  Value product = one;
   for (const index::AtomPtr& factor : term.factors) {
     if (factor->uniform) {
       uniform = uniform * Expr::of(factor);
     } else {
-      product = product * value(*factor);
+      product = product * resized(value(*factor), factor->range, type);
     }
   }
-  const Value scale = uniform.constant() ? word(1) : parameter({Parameter::Kind::value, uniform});
-  return product * (scale * word(term.coefficient));
+  if (type == Type::u64) require_narrow(uniform.range());
+  const Value scale =
+      uniform.constant() ? one : resized(parameter({Parameter::Kind::value, uniform}), uniform.range(), type);
+  return product * (scale * constant(type, term.coefficient));
 }
 
-Value Writer::value(const Expr& expr) {
+Value Writer::value(const Expr& expr, Type type) {
   // The lanes of one invocation differ in their uniform terms. Those go last, so that the rest is shared.
-  Value total = word(0);
+  Value total = constant(type, 0);
   for (const bool uniform : {false, true}) {
     for (const index::Term& term : expr.terms()) {
       const auto is_uniform = [](const index::AtomPtr& factor) { return factor->uniform; };
       if (std::ranges::all_of(term.factors, is_uniform) != uniform) continue;
-      total = term.coefficient < 0 ? total - value(index::Term{-term.coefficient, term.factors})
-                                   : total + value(term);
+      total = term.coefficient < 0 ? total - value(index::Term{-term.coefficient, term.factors}, type)
+                                   : total + value(term, type);
     }
   }
-  return expr.offset() < 0 ? total - word(-expr.offset()) : total + word(expr.offset());
+  return expr.offset() < 0 ? total - constant(type, -expr.offset()) : total + constant(type, expr.offset());
+}
+
+Value Writer::value(const Expr& expr) {
+  require_narrow(expr.range());
+  return value(expr, Type::u32);
+}
+
+Value Writer::is_below(const Expr& a, const Expr& b) {
+  const Type type = type_for(a.range(), b.range());
+  return value(a, type) < value(b, type);
 }
 
 Value Writer::holds(const Predicate& predicate) {
   Value all = truth(true);
   for (const Expr& margin : predicate.margins()) {
-    all = all & signed_less(word(-margin.offset() - 1), value(margin.without_offset()));
+    const i64 least = -margin.offset() - 1;
+    const Type type = type_for(margin.without_offset().range(), {least, least});
+    all = all & signed_less(constant(type, least), value(margin.without_offset(), type));
   }
   return all;
 }

@@ -9,6 +9,9 @@ namespace tensel::schedule {
 using ir::Value;
 using ir::Values;
 
+/// The greater of two indices of one type.
+Value signed_max(Value a, Value b);
+
 /// The workgroup size of most kernels: enough to hide latency, and few enough to fit many on a core.
 inline i64 usual_threads(const Target& target) {
   return std::min<i64>(256, floor_pow2(target.max_invocations));
@@ -24,14 +27,23 @@ class Writer : public ir::Builder {
   /// Sets the launch to `count` workgroups and returns this one's number.
   Expr launch(const Expr& count);
 
-  /// A u32 as a variable of the index algebra.
+  /// An integer as a variable of the index algebra.
   Expr bind(Value value, index::Range range);
   Expr bind_below(Value value, const Expr& extent) { return bind(value, {0, extent.range().hi - 1}); }
   /// Computes the digits of `flat` once, so that expressions made from them stay small.
   Coordinates bind_digits(const Expr& flat, const std::vector<Expr>& extents, const Order& order);
 
-  /// Indices are 32-bit two's complement. Whatever depends on symbols alone is computed by the host.
+  /// In 32-bit two's complement. Whatever depends on symbols alone is computed by the host. With wide
+  /// indices, throws MemoryError if the expression may not fit.
   Value value(const Expr& expr);
+  /// The low bits of the expression, as a u32 or a u64.
+  Value value(const Expr& expr, ir::Type type);
+  /// As wide as its range needs: for an access to a buffer, or to be bound.
+  Value position(const Expr& expr) { return value(expr, type_for(expr.range())); }
+  /// `a < b`, for two that are not negative.
+  Value is_below(const Expr& a, const Expr& b);
+  /// For a count that a schedule runs through in 32 bits. Throws as `value` does.
+  void require_narrow(index::Range range);
   /// Passed at launch even if it is a constant, so that passes which differ only in it share a kernel.
   Value uniform(const Expr& expr) { return parameter({Parameter::Kind::value, expr}); }
   Value holds(const Predicate& predicate);
@@ -53,7 +65,8 @@ class Writer : public ir::Builder {
  private:
   Value parameter(const Parameter& parameter);
   Value value(const index::Atom& atom);
-  Value value(const index::Term& term);
+  Value value(const index::Term& term, ir::Type type);
+  [[nodiscard]] ir::Type type_for(index::Range a, index::Range b = {}) const;
   Value divide(const Expr& dividend, const Expr& divisor);
 
   i64 threads_;

@@ -37,7 +37,7 @@ bool Device::is_software() const { return context_->adapter.is_software; }
 bool Device::supports(DType dtype) const {
   return dtype != DType::float64 || context_->adapter.target.float64;
 }
-std::int64_t Device::max_buffer_bytes() const { return context_->adapter.target.max_binding_bytes; }
+std::int64_t Device::max_buffer_bytes() const { return context_->adapter.target.max_buffer_bytes(); }
 
 void Device::ping() const {
   const std::scoped_lock lock(context_->mutex);

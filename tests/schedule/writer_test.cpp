@@ -5,7 +5,9 @@
 
 #include "index/generators.h"
 #include "ir/interpreter.h"
+#include "ir/words.h"
 #include "schedule/memory.h"
+#include "tensel/error.h"
 
 namespace tensel::schedule {
 namespace {
@@ -54,6 +56,45 @@ RC_GTEST_PROP(Writer, DividesTheLargestIndicesByAnySymbol, ()) {
   for (const i64 x : {most, -most, multiple, multiple - 1, -multiple}) {
     RC_ASSERT(on_device(space, quotient, {{x}, {divisor}}) == floor_div(x, divisor));
   }
+}
+
+RC_GTEST_PROP(Writer, ComputesIndicesPast32Bits, ()) {
+  Target target = ir::full_target();
+  target.wide_indices = true;
+  index::Space space = index::Space::pick();
+  // A wide problem's sizes are constants.
+  for (index::Range& symbol : space.symbols) symbol.hi = symbol.lo;
+  const i64 scale = index::pick(1, i64{1} << 34);
+  const i64 divisor = std::max<i64>(index::pick(1, i64{1} << 36) >> index::pick(0, 35), 1);
+  const index::Formula formula = index::Formula::pick(space, 2);
+  const Expr large = formula.simplified * scale + Expr::variable(0, space.variables[0]);
+  RC_PRE(std::max(-large.range().lo, large.range().hi) < most_wide_elements << 20);
+  const index::Point at = space.pick_points().front();
+  for (const Expr& expr : {large, large / divisor, large % divisor, index::clamp(large, -divisor, divisor)}) {
+    Writer writer(target, "index", 1);
+    const int in = writer.buffer(0, "in", false);
+    std::vector<Expr> bound;
+    for (const index::Range range : space.variables)
+      bound.push_back(writer.bind(writer.load({in}, writer.word(length(bound))).front(), range));
+    Predicate below;
+    below.require_below(expr.substitute(bound), divisor);
+    Values words = ir::to_words(writer.value(expr.substitute(bound), ir::Type::u64));
+    words.push_back(ir::low_word(writer.holds(below)));
+    for (int i = 0; i < length(words); ++i)
+      writer.store({writer.buffer(1, "out", true)}, writer.word(i), {words[i]});
+    ir::Memory memory{{at.variables.begin(), at.variables.end()}, {0, 0, 0}};
+    run(writer.finish(), memory, at.symbols);
+    const i64 expected = expr.evaluate(at.variables, at.symbols);
+    RC_ASSERT(static_cast<i64>(u64{memory[1][1]} << 32 | memory[1][0]) == expected);
+    RC_ASSERT((memory[1][2] != 0) == (expected < divisor));
+  }
+}
+
+TEST(Writer, RefusesAWordThatCannotHoldItsIndex) {
+  Target target = ir::full_target();
+  target.wide_indices = true;
+  Writer writer(target, "index", 64);
+  EXPECT_THROW(writer.value(writer.thread() * (i64{1} << 26)), MemoryError);
 }
 
 /// The bytes of each store that 16 neighbouring bytes take, from `stride` times the invocation's number.

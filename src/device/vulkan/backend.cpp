@@ -25,8 +25,7 @@ constexpr i64 most_spilled_bytes = 65536;
 /// What the command counts for in a batch.
 i64 bytes_of(const Command& command) {
   i64 bytes = 0;
-  for (const Buffer* buffer : command.buffers)
-    bytes += static_cast<i64>(PooledBuffer::of(*buffer).range().range);
+  for (const Buffer* buffer : command.buffers) bytes += PooledBuffer::of(*buffer).bytes();
   return std::max(bytes, Queue::bytes_per_workgroup * command.groups[0] * command.groups[1]);
 }
 
@@ -42,7 +41,7 @@ Digest digest_of(std::span<const Command> commands) {
     for (const auto* buffers : {&command.buffers, &command.cleared}) {
       digester << buffers->size();
       for (const Buffer* buffer : *buffers)
-        digester << PooledBuffer::of(*buffer).id() << PooledBuffer::of(*buffer).range().range;
+        digester << PooledBuffer::of(*buffer).id() << PooledBuffer::of(*buffer).bytes();
     }
   }
   return digester.digest();
@@ -72,7 +71,12 @@ class VulkanBackend final : public Backend {
   }
 
   BufferPtr allocate(i64 bytes) override {
-    return own(with_room([&] { return memory_.allocate(bytes); }));
+    return own(with_room([&] {
+      if (!target_.is_paged(bytes)) return memory_.allocate(bytes);
+      BufferPtr buffer = memory_.allocate_pages(bytes, target_.page_bytes);
+      transfers_.write_page_table(PooledBuffer::of(*buffer));
+      return buffer;
+    }));
   }
   [[nodiscard]] i64 bytes_in_use() const override { return memory_.bytes_in_use(); }
   void trim() override {
@@ -93,12 +97,10 @@ class VulkanBackend final : public Backend {
 
   BufferPtr copy(const Buffer& buffer) override {
     settle(queue_, PooledBuffer::of(buffer));
-    const VkDescriptorBufferInfo from = PooledBuffer::of(buffer).range();
-    BufferPtr copy = allocate(static_cast<i64>(from.range));
-    const VkDescriptorBufferInfo to = PooledBuffer::of(*copy).range();
-    const VkBufferCopy region{from.offset, to.offset, from.range};
-    vkCmdCopyBuffer(queue_.current().next_command(), from.buffer, to.buffer, 1, &region);
-    queue_.count(1, 2 * static_cast<i64>(from.range));
+    const PooledBuffer& from = PooledBuffer::of(buffer);
+    BufferPtr copy = allocate(from.bytes());
+    from.copy_to(queue_.current().next_command(), PooledBuffer::of(*copy));
+    queue_.count(1, 2 * from.bytes());
     return copy;
   }
 
@@ -210,7 +212,11 @@ class VulkanBackend final : public Backend {
     const KernelPipeline& pipeline = pipeline_of(command);
     recording.keep(command.pipeline);
     std::vector<VkDescriptorBufferInfo> ranges;
-    for (const Buffer* buffer : command.buffers) ranges.push_back(PooledBuffer::of(*buffer).range());
+    for (const Buffer* buffer : command.buffers) {
+      const PooledBuffer& own = PooledBuffer::of(*buffer);
+      expect(own.is_paged() == pipeline.paged[ranges.size()], "a kernel knows which buffers are in pages");
+      ranges.push_back(own.range());
+    }
     std::vector<u32> parameters = command.parameters;
     parameters.resize(round_up(length(parameters), 4));
     const u32 parameter_bytes = 4 * length(parameters);
@@ -219,10 +225,7 @@ class VulkanBackend final : public Backend {
       vkCmdUpdateBuffer(recording.next_command(), ranges.back().buffer, ranges.back().offset, parameter_bytes,
                         parameters.data());
     }
-    for (const Buffer* buffer : command.cleared) {
-      const VkDescriptorBufferInfo range = PooledBuffer::of(*buffer).range();
-      vkCmdFillBuffer(recording.next_command(), range.buffer, range.offset, range.range, 0);
-    }
+    for (const Buffer* buffer : command.cleared) PooledBuffer::of(*buffer).clear(recording.next_command());
 
     VkDescriptorSet set = recording.allocate_set(*pipeline.set_layout, length(command.buffers));
     std::vector<VkWriteDescriptorSet> writes;

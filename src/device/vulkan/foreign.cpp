@@ -50,6 +50,11 @@ void check_command(const Gpu& gpu, const ForeignCommand& command) {
   for (int i = 0; i < length(command.resources); ++i) {
     const Resource& resource = command.resources[i];
     const BindingKind kind = pipeline_of(command).descriptors[i].kind;
+    if (resource.buffer && PooledBuffer::of(*resource.buffer).is_paged()) {
+      fail<MemoryError>(
+          "dispatch: a tensor of {} bytes is past the limit of {} for one binding; pass it in parts",
+          PooledBuffer::of(*resource.buffer).bytes(), gpu.physical.target.max_binding_bytes);
+    }
     if (kind == BindingKind::uniform_block) {
       check_limit(gpu.physical, resource.bytes, limits.maxUniformBufferRange, "bytes in a uniform block");
     }

@@ -1,6 +1,8 @@
 // Finding out what a device can do, and opening it.
 #include "device/vulkan/gpu.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string_view>
 
@@ -41,6 +43,19 @@ i64 matrix_size_of(const PhysicalDevice& physical, const Features& features) {
   return size;
 }
 
+/// The most that one tensor may take.
+i64 memory_of(const PhysicalDevice& physical) {
+  // A software driver's allocations never fail: the process is killed when it touches too many. This leaves
+  // room for an input, a result and their copies on the host.
+  if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU)
+    return sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
+  u64 largest = 0;
+  for (const VkMemoryHeap& heap : std::span(physical.memory.memoryHeaps, physical.memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) largest = std::max<u64>(largest, heap.size);
+  }
+  return static_cast<i64>(largest);
+}
+
 Target target_of(const PhysicalDevice& physical) {
   const Features features(physical);
   const VkPhysicalDeviceFloatControlsProperties& floats = features.floats;
@@ -63,6 +78,11 @@ Target target_of(const PhysicalDevice& physical) {
   target.storage8 = features.storage8.storageBuffer8BitAccess != 0;
   target.storage16 = features.storage16.storageBuffer16BitAccess != 0;
   target.int64 = features.core.features.shaderInt64 != 0;
+  if (target.int64 && features.addresses.bufferDeviceAddress != 0) {
+    // Every device allows an allocation and a buffer of this size.
+    target.page_bytes = i64{1} << 30;
+    target.max_paged_bytes = memory_of(physical);
+  }
   target.float64 = features.core.features.shaderFloat64 != 0;
   target.preserve_specials = floats.shaderSignedZeroInfNanPreserveFloat32 != 0 &&
                              (floats.shaderSignedZeroInfNanPreserveFloat64 != 0 || !target.float64);
@@ -107,6 +127,7 @@ Features::Features(const PhysicalDevice& physical) {
   link(memory_model, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME);
   link(subgroup_control, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   link(matrices, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+  link(addresses, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
   vkGetPhysicalDeviceFeatures2(physical.handle, &core);
 
   VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
@@ -140,7 +161,7 @@ std::optional<PhysicalDevice> PhysicalDevice::describe(VkPhysicalDevice handle) 
         VK_KHR_SHADER_NON_SEMANTIC_INFO_EXTENSION_NAME, VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME,
         VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME,
         VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME, VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME,
-        VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME}) {
+        VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME}) {
     if (has_extension(offered, name)) physical.extensions.push_back(name);
   }
   // Validators that are older than the extension would refuse every use of it.
@@ -157,6 +178,8 @@ Gpu::Gpu(PhysicalDevice physical_device) : physical(std::move(physical_device)) 
   // It would check every access, and Tensel's own are in range.
   features.core.features.robustBufferAccess = VK_FALSE;
   features.matrices.cooperativeMatrixRobustBufferAccess = VK_FALSE;
+  features.addresses.bufferDeviceAddressCaptureReplay = VK_FALSE;
+  features.addresses.bufferDeviceAddressMultiDevice = VK_FALSE;
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue_info{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                            .queueFamilyIndex = physical.queue_family,

@@ -2,6 +2,7 @@
 #include "device/vulkan/memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.h"
 #include "device/vulkan/image.h"
@@ -39,8 +40,11 @@ u32 choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, u32 allow
 }  // namespace
 
 Owned<VkDeviceMemory> allocate_memory(const Gpu& gpu, const VkMemoryRequirements& needs, Block::Use use) {
+  const VkMemoryAllocateFlagsInfo addressed{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                            .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo info{
       .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+      .pNext = use == Block::Use::pages ? &addressed : nullptr,
       .allocationSize = needs.size,
       .memoryTypeIndex = choose_memory_type(gpu.physical.memory, needs.memoryTypeBits, use)};
   return {gpu.device, vkAllocateMemory, vkFreeMemory, info,
@@ -52,12 +56,67 @@ void PooledBuffer::set_image(std::shared_ptr<Image> image) const {
   image_ = std::move(image);
 }
 
-Block::Block(const Gpu& gpu, i64 bytes, Use use) : bytes(bytes) {
-  const VkBufferCreateInfo buffer_info{
+u64 PooledBuffer::id() const {
+  u64 id = slot_.id;
+  for (const Slot& page : pages_) id = mix(id, page.id);
+  return id;
+}
+
+VkDescriptorBufferInfo PooledBuffer::run_from(u64 start) const {
+  const u64 left = bytes_ - start;
+  if (!is_paged()) return {*slot_.block->buffer, slot_.offset + start, left};
+  const Slot& page = pages_.at(start / page_bytes_);
+  const u64 within = start % page_bytes_;
+  return {*page.block->buffer, page.offset + within, std::min(left, page_bytes_ - within)};
+}
+
+std::vector<VkDeviceAddress> PooledBuffer::page_addresses() const {
+  std::vector<VkDeviceAddress> addresses;
+  for (const Slot& page : pages_) addresses.push_back(page.block->address + page.offset);
+  return addresses;
+}
+
+void PooledBuffer::copy_from(VkCommandBuffer commands, VkBuffer source, const VkBufferCopy& region) const {
+  for (u64 done = 0; done < region.size;) {
+    const VkDescriptorBufferInfo run = run_from(region.dstOffset + done);
+    const VkBufferCopy part{region.srcOffset + done, run.offset, std::min(run.range, region.size - done)};
+    vkCmdCopyBuffer(commands, source, run.buffer, 1, &part);
+    done += part.size;
+  }
+}
+
+void PooledBuffer::copy_to(VkCommandBuffer commands, VkBuffer destination, const VkBufferCopy& region) const {
+  for (u64 done = 0; done < region.size;) {
+    const VkDescriptorBufferInfo run = run_from(region.srcOffset + done);
+    const VkBufferCopy part{run.offset, region.dstOffset + done, std::min(run.range, region.size - done)};
+    vkCmdCopyBuffer(commands, run.buffer, destination, 1, &part);
+    done += part.size;
+  }
+}
+
+void PooledBuffer::copy_to(VkCommandBuffer commands, const PooledBuffer& destination) const {
+  for (u64 done = 0; std::cmp_less(done, bytes_);) {
+    const VkDescriptorBufferInfo run = run_from(done);
+    destination.copy_from(commands, run.buffer, {run.offset, done, run.range});
+    done += run.range;
+  }
+}
+
+void PooledBuffer::clear(VkCommandBuffer commands) const {
+  for (u64 done = 0; std::cmp_less(done, bytes_);) {
+    const VkDescriptorBufferInfo run = run_from(done);
+    vkCmdFillBuffer(commands, run.buffer, run.offset, run.range, 0);
+    done += run.range;
+  }
+}
+
+Block::Block(const Gpu& gpu, i64 bytes, Use use) : bytes(bytes), use(use) {
+  VkBufferCreateInfo buffer_info{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = static_cast<u64>(bytes),
       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT};
+  if (use == Use::pages) buffer_info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   const std::string action = fmt::format("allocating {} bytes", bytes);
   buffer = {gpu.device, vkCreateBuffer, vkDestroyBuffer, buffer_info, action.c_str()};
   VkMemoryRequirements needs{};
@@ -65,25 +124,44 @@ Block::Block(const Gpu& gpu, i64 bytes, Use use) : bytes(bytes) {
   memory = allocate_memory(gpu, needs, use);
   check(vkBindBufferMemory(gpu.device, *buffer, *memory, 0), action.c_str());
   if (use == Use::staging) {
-    void* address = nullptr;
-    check(vkMapMemory(gpu.device, *memory, 0, VK_WHOLE_SIZE, 0, &address), action.c_str());
-    mapped = static_cast<std::byte*>(address);
+    void* start = nullptr;
+    check(vkMapMemory(gpu.device, *memory, 0, VK_WHOLE_SIZE, 0, &start), action.c_str());
+    mapped = static_cast<std::byte*>(start);
+  }
+  if (use == Use::pages) {
+    const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = *buffer};
+    address = vkGetBufferDeviceAddressKHR(gpu.device, &info);
   }
 }
 
 BufferPtr MemoryPool::allocate(i64 bytes) {
   const i64 rounded = std::min(size_class(bytes), std::max(bytes, gpu_.physical.target.max_binding_bytes));
-  std::optional<Slot> slot = take(rounded);
-  while (!slot) {
-    grow(rounded);
-    slot = take(rounded);
-  }
-  return std::make_shared<PooledBuffer>(*this, std::move(*slot), bytes);
+  return std::make_shared<PooledBuffer>(*this, obtain(rounded, Block::Use::device), bytes);
 }
 
-std::optional<Slot> MemoryPool::take(i64 bytes) {
+BufferPtr MemoryPool::allocate_pages(i64 bytes, i64 page_bytes) {
+  const i64 table_bytes = ceil_div(bytes, page_bytes) * i64{sizeof(VkDeviceAddress)};
+  auto buffer =
+      std::make_shared<PooledBuffer>(*this, obtain(size_class(table_bytes), Block::Use::device), bytes);
+  buffer->page_bytes_ = page_bytes;
+  for (i64 start = 0; start < bytes; start += page_bytes)
+    buffer->pages_.push_back(obtain(size_class(std::min(page_bytes, bytes - start)), Block::Use::pages));
+  return buffer;
+}
+
+Slot MemoryPool::obtain(i64 bytes, Block::Use use) {
+  std::optional<Slot> slot = take(bytes, use);
+  while (!slot) {
+    grow(bytes, use);
+    slot = take(bytes, use);
+  }
+  return std::move(*slot);
+}
+
+std::optional<Slot> MemoryPool::take(i64 bytes, Block::Use use) {
   const std::scoped_lock lock(mutex_);
-  std::vector<Slot>& slots = free_[bytes];
+  std::vector<Slot>& slots = free_[{bytes, use}];
   if (slots.empty()) return std::nullopt;
   Slot slot = std::move(slots.back());
   slots.pop_back();
@@ -97,7 +175,7 @@ void MemoryPool::release(Slot slot) {
   const std::scoped_lock lock(mutex_);
   bytes_in_use_ -= slot.bytes;
   bytes_free_ += slot.bytes;
-  free_[slot.bytes].push_back(std::move(slot));
+  free_[{slot.bytes, slot.block->use}].push_back(std::move(slot));
 }
 
 i64 MemoryPool::bytes_in_use() const {
@@ -105,7 +183,7 @@ i64 MemoryPool::bytes_in_use() const {
   return bytes_in_use_ + image_bytes_;
 }
 
-void MemoryPool::grow(i64 bytes) {
+void MemoryPool::grow(i64 bytes, Block::Use use) {
   std::unique_lock lock(mutex_);
   const bool hoarding = bytes_free_ > std::max(always_kept_bytes, 2 * bytes_in_use_);
   lock.unlock();
@@ -113,25 +191,26 @@ void MemoryPool::grow(i64 bytes) {
   const i64 count = std::max<i64>(std::clamp(8 * bytes, smallest_block, largest_shared_block) / bytes, 1);
   std::shared_ptr<const Block> block;
   try {
-    block = std::make_shared<const Block>(gpu_, count * bytes, Block::Use::device);
+    block = std::make_shared<const Block>(gpu_, count * bytes, use);
   } catch (const MemoryError&) {
     trim();
-    block = std::make_shared<const Block>(gpu_, count * bytes, Block::Use::device);
+    block = std::make_shared<const Block>(gpu_, count * bytes, use);
   }
   lock.lock();
-  for (i64 i = count - 1; i >= 0; --i) free_[bytes].push_back({block, i * bytes, bytes, ++slots_made_});
+  for (i64 i = count - 1; i >= 0; --i)
+    free_[{bytes, use}].push_back({block, i * bytes, bytes, ++slots_made_});
   bytes_free_ += block->bytes;
 }
 
 void MemoryPool::trim() {
   drain_();
   const std::scoped_lock lock(mutex_);
-  for (auto& [bytes, slots] : free_) {
+  for (auto& [kind, slots] : free_) {
     std::map<const Block*, i64> idle;
     for (const Slot& slot : slots) idle[slot.block.get()] += slot.bytes;
     const auto dropped =
         std::erase_if(slots, [&](const Slot& slot) { return idle[slot.block.get()] == slot.block->bytes; });
-    bytes_free_ -= static_cast<i64>(dropped) * bytes;
+    bytes_free_ -= static_cast<i64>(dropped) * kind.first;
   }
 }
 

@@ -13,7 +13,7 @@ namespace tensel::device::vulkan {
 
 /// One allocation, with a buffer that spans it.
 struct Block {
-  enum class Use : std::uint8_t { device, staging };
+  enum class Use : std::uint8_t { device, staging, pages };
   Block(const Gpu& gpu, i64 bytes, Use use);
 
   i64 bytes;
@@ -21,6 +21,9 @@ struct Block {
   Owned<VkBuffer> buffer;
   /// For staging.
   std::byte* mapped = nullptr;
+  /// For pages.
+  VkDeviceAddress address = 0;
+  Use use;
 };
 
 /// Memory for a buffer or an image.
@@ -41,6 +44,8 @@ class MemoryPool {
   MemoryPool(const Gpu& gpu, std::function<void()> drain) : gpu_(gpu), drain_(std::move(drain)) {}
 
   BufferPtr allocate(i64 bytes);
+  /// Its table is not yet written.
+  BufferPtr allocate_pages(i64 bytes, i64 page_bytes);
   /// May be called from any thread.
   void release(Slot slot);
   [[nodiscard]] i64 bytes_in_use() const;
@@ -50,13 +55,14 @@ class MemoryPool {
   void trim();
 
  private:
-  std::optional<Slot> take(i64 bytes);
-  void grow(i64 bytes);
+  Slot obtain(i64 bytes, Block::Use use);
+  std::optional<Slot> take(i64 bytes, Block::Use use);
+  void grow(i64 bytes, Block::Use use);
 
   const Gpu& gpu_;
   std::function<void()> drain_;
   mutable std::mutex mutex_;
-  std::map<i64, std::vector<Slot>> free_;
+  std::map<std::pair<i64, Block::Use>, std::vector<Slot>> free_;
   i64 bytes_in_use_ = 0;
   i64 bytes_free_ = 0;
   std::atomic<i64> image_bytes_ = 0;
@@ -65,6 +71,7 @@ class MemoryPool {
 
 class Image;
 
+/// One slot. Or, past one binding's range, pages in a slot each, and in its own slot their addresses.
 class PooledBuffer final : public Buffer {
  public:
   PooledBuffer(MemoryPool& pool, Slot slot, i64 bytes) : pool_(pool), slot_(std::move(slot)), bytes_(bytes) {}
@@ -72,23 +79,42 @@ class PooledBuffer final : public Buffer {
   PooledBuffer& operator=(const PooledBuffer&) = delete;
   ~PooledBuffer() override {
     set_image(nullptr);
+    for (; !pages_.empty(); pages_.pop_back()) pool_.release(std::move(pages_.back()));
     pool_.release(std::move(slot_));
   }
 
   static const PooledBuffer& of(const Buffer& buffer) { return static_cast<const PooledBuffer&>(buffer); }
-  [[nodiscard]] u64 id() const { return slot_.id; }
+  /// Stands for all of its slots.
+  [[nodiscard]] u64 id() const;
+  [[nodiscard]] i64 bytes() const { return bytes_; }
+  [[nodiscard]] bool is_paged() const { return page_bytes_ > 0; }
+  /// What a kernel binds: the data, or the table of its pages.
   [[nodiscard]] VkDescriptorBufferInfo range() const {
-    return {*slot_.block->buffer, static_cast<u64>(slot_.offset), static_cast<u64>(bytes_)};
+    const u64 size = is_paged() ? pages_.size() * sizeof(VkDeviceAddress) : static_cast<u64>(bytes_);
+    return {*slot_.block->buffer, static_cast<u64>(slot_.offset), size};
   }
+  /// The data from `start` on, for as long as it lies together.
+  [[nodiscard]] VkDescriptorBufferInfo run_from(u64 start) const;
+  [[nodiscard]] std::vector<VkDeviceAddress> page_addresses() const;
+
+  // Each records transfers. Offsets and sizes are in bytes.
+  void copy_from(VkCommandBuffer commands, VkBuffer source, const VkBufferCopy& region) const;
+  void copy_to(VkCommandBuffer commands, VkBuffer destination, const VkBufferCopy& region) const;
+  void copy_to(VkCommandBuffer commands, const PooledBuffer& destination) const;
+  void clear(VkCommandBuffer commands) const;
 
   /// The same data as an image, kept from one dispatch of an external module to the next.
   [[nodiscard]] const std::shared_ptr<Image>& image() const { return image_; }
   void set_image(std::shared_ptr<Image> image) const;
 
  private:
+  friend class MemoryPool;
+
   MemoryPool& pool_;
   Slot slot_;
   i64 bytes_;
+  i64 page_bytes_ = 0;
+  std::vector<Slot> pages_;
   mutable std::shared_ptr<Image> image_;
 };
 

@@ -80,6 +80,7 @@ KernelPipeline::KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::Valid
   }
   digest = digest_of(std::as_bytes(std::span(code)));
 
+  for (const ir::Buffer& buffer : kernel->buffers) paged.push_back(buffer.paged);
   std::vector<VkDescriptorSetLayoutBinding> bindings;
   for (u32 i = 0; i < kernel->buffers.size() + (spills ? 1 : 0); ++i) {
     const auto type =

@@ -24,6 +24,8 @@ struct KernelPipeline final : Pipeline {
 
   /// The parameters are in a uniform buffer after the others, not in push constants.
   bool spills;
+  /// For each buffer, whether it is in pages.
+  std::vector<bool> paged;
   /// Of the SPIR-V.
   Digest digest;
   Owned<VkDescriptorSetLayout> set_layout;

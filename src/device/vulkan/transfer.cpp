@@ -42,9 +42,9 @@ Transfers::Stage& Transfers::acquire(std::size_t bytes) {
 }
 
 void Transfers::upload(const PooledBuffer& buffer, std::span<const std::byte> bytes) {
-  const VkDescriptorBufferInfo range = buffer.range();
   if (bytes.empty()) return;
-  if (bytes.size() <= inline_bytes) {
+  if (const VkDescriptorBufferInfo range = buffer.run_from(0);
+      bytes.size() <= std::min<u64>(inline_bytes, range.range)) {
     std::vector<u32> words((bytes.size() + 3) / 4);
     std::memcpy(words.data(), bytes.data(), bytes.size());
     vkCmdUpdateBuffer(queue_.current().next_command(), range.buffer, range.offset, 4 * words.size(),
@@ -57,8 +57,7 @@ void Transfers::upload(const PooledBuffer& buffer, std::span<const std::byte> by
     const std::size_t size = std::min(piece, bytes.size() - start);
     Stage& stage = acquire(size);
     copy_in_parallel(stage.block->mapped, &bytes[start], size);
-    const VkBufferCopy copy{0, range.offset + start, size};
-    vkCmdCopyBuffer(queue_.current().next_command(), *stage.block->buffer, range.buffer, 1, &copy);
+    buffer.copy_from(queue_.current().next_command(), *stage.block->buffer, {0, start, size});
     stage.submission = queue_.next_submission();
     // A single piece waits for the work that uses it, which saves a submission.
     if (bytes.size() > piece) {
@@ -69,17 +68,28 @@ void Transfers::upload(const PooledBuffer& buffer, std::span<const std::byte> by
   }
 }
 
+void Transfers::write_page_table(const PooledBuffer& buffer) {
+  const std::vector<VkDeviceAddress> addresses = buffer.page_addresses();
+  const std::span bytes = std::as_bytes(std::span(addresses));
+  const VkDescriptorBufferInfo table = buffer.range();
+  for (std::size_t start = 0; start < bytes.size(); start += inline_bytes) {
+    const std::size_t size = std::min(inline_bytes, bytes.size() - start);
+    vkCmdUpdateBuffer(queue_.current().next_command(), table.buffer, table.offset + start, size,
+                      &bytes[start]);
+    queue_.count(1, static_cast<i64>(size));
+  }
+}
+
 void Transfers::download(const PooledBuffer& buffer, std::span<std::byte> bytes) {
-  const VkDescriptorBufferInfo range = buffer.range();
   const std::size_t piece = piece_size(bytes.size());
   std::deque<const Stage*> coming;
   std::size_t requested = 0;
   for (std::size_t start = 0; start < bytes.size(); start += piece) {
     for (; requested < bytes.size() && coming.size() < ring_.size(); requested += piece) {
-      const VkBufferCopy copy{range.offset + requested, 0, std::min(piece, bytes.size() - requested)};
+      const VkBufferCopy copy{requested, 0, std::min(piece, bytes.size() - requested)};
       Stage& stage = acquire(copy.size);
       VkCommandBuffer commands = queue_.current().next_command();
-      vkCmdCopyBuffer(commands, range.buffer, *stage.block->buffer, 1, &copy);
+      buffer.copy_to(commands, *stage.block->buffer, copy);
       const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT,
                                     VK_ACCESS_HOST_READ_BIT};
       vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1,

@@ -12,6 +12,7 @@ class Transfers {
   Transfers(const Gpu& gpu, Queue& queue) : gpu_(gpu), queue_(queue) {}
 
   void upload(const PooledBuffer& buffer, std::span<const std::byte> bytes);
+  void write_page_table(const PooledBuffer& buffer);
   void download(const PooledBuffer& buffer, std::span<std::byte> bytes);
   /// Frees the staging blocks. The queue must be idle.
   void trim() { ring_ = {}; }

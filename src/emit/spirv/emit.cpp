@@ -132,8 +132,7 @@ class Printer {
 
   void print_preamble(u32 main) {
     module_.add(Module::preamble, spv::OpExtInstImport, with_string({glsl_}, "GLSL.std.450"));
-    module_.add(Module::preamble, spv::OpMemoryModel,
-                {spv::AddressingModelLogical, workgroup_.memory_model()});
+    module_.add(Module::preamble, spv::OpMemoryModel, {addressing_, workgroup_.memory_model()});
     Words entry = with_string({spv::ExecutionModelGLCompute, main}, "main");
     for (const auto& [built_in, variable] : built_ins_) entry.push_back(variable);
     module_.add(Module::preamble, spv::OpEntryPoint, entry);
@@ -213,10 +212,33 @@ class Printer {
       variable = module_.variable(spv::StorageClassStorageBuffer, block,
                                   fmt::format("{}_b{}", buffer.name, 8 * access.bytes));
       bind(variable, access.buffer);
-      if (!buffer.written) decorate({variable, spv::DecorationNonWritable});
+      if (!buffer.written || buffer.paged) decorate({variable, spv::DecorationNonWritable});
     }
     return compute(spv::OpAccessChain, module_.pointer(spv::StorageClassStorageBuffer, unit),
                    {variable, number(0), index});
+  }
+
+  /// The binding lists the pages. No access is in two of them, as each is aligned to its width.
+  u32 page_pointer(ir::BufferAccess access, u32 index, Type index_type) {
+    constexpr spv::StorageClass storage = spv::StorageClassPhysicalStorageBuffer;
+    module_.require_extension("SPV_KHR_physical_storage_buffer");
+    module_.require(spv::CapabilityPhysicalStorageBufferAddresses);
+    addressing_ = spv::AddressingModelPhysicalStorageBuffer64;
+    const i64 units = target_.page_bytes / access.bytes;
+    const u32 page =
+        compute(spv::OpShiftRightLogical, type_of(index_type), {index, number(ceil_log2(units))});
+    const u32 entry = buffer_pointer({access.buffer, 8}, low_word(page, index_type));
+    const u32 address =
+        compute(spv::OpBitcast, type_of(Type::u64), {compute(spv::OpLoad, words(2), {entry})});
+    const u32 unit = unit_of(access.bytes);
+    const u32 block = block_of(module_.type(spv::OpTypeRuntimeArray, {unit}), access.bytes);
+    const u32 start = compute(spv::OpConvertUToPtr, module_.pointer(storage, block), {address});
+    const u32 within = compute(spv::OpBitwiseAnd, words(1), {low_word(index, index_type), number(units - 1)});
+    return compute(spv::OpAccessChain, module_.pointer(storage, unit), {start, number(0), within});
+  }
+
+  u32 low_word(u32 value, Type type) {
+    return type == Type::u32 ? value : compute(spv::OpUConvert, words(1), {value});
   }
 
   u32 print(const ir::Instruction& instruction) {
@@ -319,13 +341,24 @@ class Printer {
 
   u32 print_memory(const ir::Instruction& instruction, const Words& operands) {
     const ir::BufferAccess access = instruction.access();
-    const u32 pointer = accesses_buffer(instruction.op) ? buffer_pointer(access, operands[0]) : 0;
+    u32 pointer = 0;
+    const bool paged = accesses_buffer(instruction.op) && kernel_.buffers[access.buffer].paged;
+    if (accesses_buffer(instruction.op)) {
+      const Type type = kernel_.code[instruction.slots[0]].type;
+      pointer = paged ? page_pointer(access, operands[0], type)
+                      : buffer_pointer(access, low_word(operands[0], type));
+    }
+    // A load or store by address must state its alignment.
+    const auto aligned = [&](Words all) {
+      if (paged) all.insert(all.end(), {spv::MemoryAccessAlignedMask, static_cast<u32>(access.bytes)});
+      return all;
+    };
     const auto update = [&](spv::Op op, u32 at, spv::Scope scope) {
       return compute(op, words(1), {at, number(scope), number(0), operands[1]});
     };
     switch (instruction.op) {
       case Op::load: {
-        const u32 loaded = compute(spv::OpLoad, unit_of(access.bytes), {pointer});
+        const u32 loaded = compute(spv::OpLoad, unit_of(access.bytes), aligned({pointer}));
         return access.bytes < 4 ? compute(spv::OpUConvert, words(1), {loaded}) : loaded;
       }
       case Op::word:
@@ -335,7 +368,7 @@ class Printer {
         const spv::Op join = access.bytes < 4 ? spv::OpUConvert : spv::OpCompositeConstruct;
         const Words parts(operands.begin() + 1, operands.end());
         add(spv::OpStore,
-            {pointer, access.bytes == 4 ? parts[0] : compute(join, unit_of(access.bytes), parts)});
+            aligned({pointer, access.bytes == 4 ? parts[0] : compute(join, unit_of(access.bytes), parts)}));
         return 0;
       }
       case Op::atomic_load:
@@ -411,6 +444,7 @@ class Printer {
   Module module_;
   u32 glsl_ = module_.fresh_id();
   u32 parameters_ = 0;
+  spv::AddressingModel addressing_ = spv::AddressingModelLogical;
   Workgroup workgroup_{module_, kernel_, target_};
   std::map<spv::BuiltIn, u32> built_ins_;
   std::map<u64, u32> buffers_;

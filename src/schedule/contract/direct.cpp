@@ -116,7 +116,8 @@ Schedule schedule_direct(const Product& p, const Target& target) {
   Predicate inside;
   inside.require_below(number, blocks);
   writer.when(writer.holds(inside), [&] {
-    const Expr own = writer.bind(writer.value(number), {0, std::min<i64>(limit_of(blocks), INT32_MAX) - 1});
+    const i64 most = target.wide_indices ? most_wide_elements : INT32_MAX;
+    const Expr own = writer.bind(writer.position(number), {0, std::min(limit_of(blocks), most) - 1});
     const Points results =
         place(enumerate(block, order), writer.bind_digits(own, counts, order), block, p.whole.extents);
     const Shape step = choose_step(p, results);

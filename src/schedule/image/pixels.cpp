@@ -177,7 +177,7 @@ Stage write_elements(const Target& target, const char* name, const Problem& to, 
   const std::vector<Expr> counts = tile_counts(to.extents, block);
   const Expr blocks = product(counts);
   const Expr number = writer.launch(ceil_div(blocks, writer.threads())) * writer.threads() + writer.thread();
-  writer.when(writer.value(number) < writer.value(blocks), [&] {
+  writer.when(writer.is_below(number, blocks), [&] {
     const Points points = place(enumerate(block, completed({}, to.rank())),
                                 writer.bind_digits(number, counts, order), block, to.extents);
     Hooks(writer, to).store(points, make(writer, points));

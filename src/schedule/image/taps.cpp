@@ -78,7 +78,8 @@ Taps::Place Taps::place_of(Writer& writer, const Expr& output) const {
   const Expr first = reach > 0 ? offset_ - width_ * reach + divisor_ : offset_;
   const Value i = writer.value(output);
   const Value divisor = writer.value(divisor_);
-  const Value estimate = apply(Op::mul_high, i, writer.value(step_ % divisor_ * (i64{1} << 32) / divisor_));
+  const Expr fraction = step_ % divisor_ * (i64{1} << 32) / divisor_;
+  const Value estimate = apply(Op::mul_high, i, writer.value(fraction, ir::Type::u32));
   const Value rest = i * writer.value(step_ % divisor_) + writer.value(first % divisor_) - estimate * divisor;
   const Expr excess = writer.bind(rest, {-largest_sampling_term, 3 * largest_sampling_term});
   return {i * writer.value(step_ / divisor_) + estimate + writer.value(first / divisor_ + excess / divisor_),

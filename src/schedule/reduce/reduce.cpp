@@ -148,6 +148,7 @@ class Pass {
     }
     const std::vector<Expr> counts = only(box_, true, counts_, 1);
     const Expr turns = product(counts);
+    writer_.require_narrow(turns.range());
     const Expr& part = group_[part_axis()];
     writer_.repeat(writer_.value(ceil_div(turns - part, tiling_.parts)), [&](Value round) {
       const Value turn = round * writer_.word(tiling_.parts) + writer_.value(part);

@@ -33,10 +33,11 @@ bool finds(Combine combine) { return combine == Combine::argmax || combine == Co
 
 }  // namespace
 
-Reducer::Reducer(Writer& writer, const Reduction& reduction)
+Reducer::Reducer(Writer& writer, const Reduction& reduction, DType place_dtype)
     : writer_(writer),
       combine_(reduction.combine),
       dtype_(reduction.source.back().dtype),
+      place_type_(ir::register_type(place_dtype)),
       plain_(writer, combine_, dtype_, true) {}
 
 Value Reducer::row(std::string_view name, Value a, Value b) const {
@@ -57,7 +58,7 @@ Value Reducer::rank_of(Value element) const {
 State Reducer::identity() const {
   if (graph::scalar_op_of(combine_) != nullptr) return plain_.identity();
   const Value neutral = ir::widen(dtype_, plain_.neutral());
-  if (finds(combine_)) return {rank_of(plain_.neutral()).like(0), writer_.word(-1)};
+  if (finds(combine_)) return {rank_of(plain_.neutral()).like(0), writer_.constant(place_type_, ~u64{0})};
   // A count, a mean and the squared distances from it; or a peak and the exponentials below it.
   return spreads(combine_) ? State(3, neutral) : State{neutral, neutral.like(0)};
 }
@@ -127,7 +128,8 @@ Reducers::Reducers(Writer& writer, const Problem& problem, const ReduceFamily& f
   };
   for (const Reduction& reduction : std::span(family.reductions).subspan(first)) {
     if (std::ranges::any_of(reduction.source, waits)) break;
-    starts_.push_back(starts_.back() + length(reducers_.emplace_back(writer, reduction).identity()));
+    starts_.push_back(starts_.back() +
+                      length(reducers_.emplace_back(writer, reduction, family.place_dtype).identity()));
   }
 }
 
@@ -151,7 +153,8 @@ std::vector<State> Reducers::fold(Hooks& hooks, const Points& points, const std:
     for (int i = 0; i < length(points); ++i) {
       const Expr place =
           finds(reduction.combine) ? problem_.indices[family_.place].substitute(points[i].coordinates) : 0;
-      elements[rows[i]].push_back({values[i], hooks.exists(points[i]), writer_.value(place)});
+      elements[rows[i]].push_back(
+          {values[i], hooks.exists(points[i]), writer_.value(place, ir::register_type(family_.place_dtype))});
     }
     for (int row = 0; row < length(states); ++row)
       std::ranges::copy(reducers_[k].fold(elements[row]), std::back_inserter(states[row]));

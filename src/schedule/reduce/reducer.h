@@ -16,7 +16,7 @@ class Reducer {
     Value place;
   };
 
-  Reducer(Writer& writer, const Reduction& reduction);
+  Reducer(Writer& writer, const Reduction& reduction, DType place_dtype);
 
   [[nodiscard]] State identity() const;
   /// The state of at least one element.
@@ -31,6 +31,7 @@ class Reducer {
   Writer& writer_;
   graph::Combine combine_;
   DType dtype_;
+  ir::Type place_type_;
   Combiner plain_;
 };
 

@@ -69,11 +69,11 @@ class RadixSort {
   }
 
   static Value read(Writer& writer, int slot, const Expr& position) {
-    return writer.load({writer.buffer(slot, "counts", false)}, writer.value(position)).front();
+    return writer.load({writer.buffer(slot, "counts", false)}, writer.position(position)).front();
   }
 
   static void write(Writer& writer, int slot, const Expr& position, Value word) {
-    writer.store({writer.buffer(slot, "sums", true)}, writer.value(position), {word});
+    writer.store({writer.buffer(slot, "sums", true)}, writer.position(position), {word});
   }
 
   [[nodiscard]] Value digit_of(Writer& writer, const Item& item, int shift) const {

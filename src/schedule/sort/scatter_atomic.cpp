@@ -77,12 +77,12 @@ class AtomicScatter {
     const u64 totals = ir::BufferAccess{writer.buffer(slot_, "totals", true)}.encode();
     const Op op = is_sum() ? Op::atomic_add : Op::atomic_max;
     const Values words = ir::to_words(ordered(value));
-    const Value before = writer.emit(op, ir::Type::u32, {writer.value(bin * words_), words[0]}, totals);
+    const Value before = writer.emit(op, ir::Type::u32, {writer.position(bin * words_), words[0]}, totals);
     if (words_ == 1) return;
     // Whichever addition wraps the low word carries into the high one.
     const Value high = words[1] + ir::low_word(before + words[0] < before);
     writer.when(high != 0,
-                [&] { writer.emit(op, ir::Type::u32, {writer.value(bin * 2 + 1), high}, totals); });
+                [&] { writer.emit(op, ir::Type::u32, {writer.position(bin * 2 + 1), high}, totals); });
   }
 
   void add_privately(Writer& writer, const Expr& rounds) const {

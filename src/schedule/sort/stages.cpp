@@ -26,9 +26,9 @@ void Stages::fill(const char* name, int slot, const Expr& count,
     return;
   }
   Writer writer(target, name, usual_threads(target));
-  const Value number =
-      writer.value(writer.launch(ceil_div(count, writer.threads())) * writer.threads() + writer.thread());
-  writer.when(number < writer.value(count), [&] {
+  const Expr own = writer.launch(ceil_div(count, writer.threads())) * writer.threads() + writer.thread();
+  const Value number = writer.position(own);
+  writer.when(writer.is_below(own, count), [&] {
     Values words = make(writer, writer.bind_below(number, count));
     words.resize(texel_words, writer.word(0));
     writer.store({writer.buffer(slot, "made", true), vector_bytes}, number, words);
