@@ -79,8 +79,8 @@ def every_primitive(p):
 RECIPES = [addressing, fused_rows, ordering, products, network, picture, user_kernel, every_primitive]
 
 
-def drafted(seed, elements, recipe, mode="compiled"):
-    p = Draft(np.random.default_rng([seed, *recipe.__name__.encode()]), DTYPES, elements, mode)
+def drafted(seed, elements, recipe, mode, keeps_nan):
+    p = Draft(np.random.default_rng([seed, *recipe.__name__.encode()]), DTYPES, elements, mode, keeps_nan)
     start, *rest = recipe(p)
     start(p)
     for move in rest:
@@ -96,14 +96,16 @@ def random_case(seed, mode=None):
     # Up to 4,096 elements take simpler kernels, and the largest size spans many tiles.
     elements = int(rng.choice([30, 300, 2_000, 6_000, 9_000, 20_000, 50_000, 200_000]))
     chosen = str(rng.choice(["plain", "compiled", "stepwise", "dynamic"], p=[0.42, 0.42, 0.06, 0.1]))
-    return drafted(seed, elements, RECIPES[seed % len(RECIPES)], mode or chosen).case()
+    # OpenGL ES promises nothing of NaN and infinities, though Mesa's software driver keeps them.
+    keeps_nan = ts.default_device().id.startswith("vulkan") or ts.default_device().is_software
+    return drafted(seed, elements, RECIPES[seed % len(RECIPES)], mode or chosen, keeps_nan).case()
 
 
 class Program:
     """A program of one result as a function of tensors, for back ends that `check` cannot reach."""
 
     def __init__(self, seed, elements, recipe):
-        p = drafted(seed, elements, recipe)
+        p = drafted(seed, elements, recipe, "compiled", keeps_nan=False)
         p.let(f"ts.to_layout(x, {p.packing(p.x.shape)})")
         self.case, scope, self.answers = p.case(), dict(NAMES), []
         exec("\n".join(self.case.definition()), scope)

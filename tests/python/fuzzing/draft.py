@@ -16,13 +16,9 @@ MAX_RANK = 16
 class Draft:
     """In a line, `x` stands for the latest value."""
 
-    def __init__(self, rng, dtypes, elements, mode):
-        self.rng, self.dtypes, self.elements, self.mode = (
-            rng,
-            [dtype.name for dtype in dtypes],
-            elements,
-            mode,
-        )
+    def __init__(self, rng, dtypes, elements, mode, keeps_nan):
+        self.rng, self.elements, self.mode, self.keeps_nan = rng, elements, mode, keeps_nan
+        self.dtypes = [dtype.name for dtype in dtypes]
         self.inputs, self.lines, self.latest = {}, [], None
         self.scope = NAMES | {"ts": in_numpy([])}
 
@@ -74,7 +70,9 @@ class Draft:
             "b": [(0, 1)],
             "u": ["bits", "bits", (0, 9)],
             "i": ["bits", "bits", (-9, 9)],
-            "f": [(-9, 9)] * 6 + [(-999, 999)] * 3 + ["special"] * (0 not in shape),
+            "f": [(-9, 9)] * 6
+            + [(-999, 999)] * 3
+            + ["special" if self.keeps_nan else (-9, 9)] * (0 not in shape),
         }
         values = (0, 1) if dtype.kind == "b" else values or self.pick(choices[dtype.kind])
         name, packing = self.new_name(), str(self.packing(shape))
