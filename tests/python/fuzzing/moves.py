@@ -195,7 +195,7 @@ def normalise(p):
     axes = some_axes(p)
     if p.chance(0.3):
         as_float(p)
-        return p.let(f"ts.{p.pick(['softmax', 'log_softmax', 'layer_norm'])}(x, {axes})")
+        return p.let(f"ts.{p.pick(['softmax', 'log_softmax', 'layer_norm'])}(x, axis={axes})")
     for _ in range(p.between(1, 3)):
         name = p.pick(["sum", "sum", "max", "min"])
         options = f", dtype={p.dtype!r}" * (name == "sum")
