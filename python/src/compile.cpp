@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "bindings.h"
+#include "waiting.h"
 
 namespace tensel::python {
 namespace {
@@ -77,7 +77,7 @@ class Compiled {
         objects.append(numbers.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers[i]))
                                            : nb::cast(Tensor(arguments[i])));
       }
-      const nb::object result = function(*objects);
+      const nb::object result = call_back(function, nb::tuple(objects));
       Tensors results = results_from("compile", result);
       if (results.size() == 1) {
         const bool is_sequence = !nb::isinstance<Tensor>(result);

@@ -144,7 +144,7 @@ def test_a_child_may_use_a_device_if_its_parent_only_imported():
 
 def test_exit_is_clean_while_daemon_threads_work():
     code = """
-        started = threading.Barrier(4)
+        started = threading.Barrier(5)
         def work(size):
             x = ts.asarray(np.ones(size, np.float32))
             x.tolist()
@@ -152,6 +152,11 @@ def test_exit_is_clean_while_daemon_threads_work():
             while True:
                 ts.eval(x * 2)
                 ts.synchronize()
+        def trace(x):
+            started.wait()
+            while True:
+                time.sleep(0.001)
+        threading.Thread(target=ts.compile(trace), args=([1],), daemon=True).start()
         for size in (1000, 2000, 3000):
             threading.Thread(target=work, args=(size,), daemon=True).start()
         started.wait()
