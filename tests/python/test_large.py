@@ -45,6 +45,19 @@ def test_a_tensor_past_the_least_binding_range_is_right():
     assert_same(x[-3:], host[-3:])
 
 
+@pytest.mark.skipif(ts.default_device().max_buffer_bytes < 5 << 30, reason="needs a tensor of 4 GiB")
+def test_rows_that_lie_gibibytes_apart_are_reached():
+    """Only the memory that holds elements is touched, so this is cheap on any device."""
+    host = np.random.default_rng(0).integers(0, 9, (5, 300), np.uint8)
+    x = ts.to_layout(ts.asarray(host), ts.Layout.strided([2**30 + 2**20 - 75, 1]))
+    ts.eval(x)
+    assert ts.stats().bytes_in_use > 2**32
+    assert_same(x.T + 1, host.T + 1)
+    assert_same(ts.sum(x, axis=0, dtype=ts.uint8), host.sum(0, np.uint8))
+    assert_same(ts.cumsum(x, axis=1, dtype=ts.uint8), host.cumsum(1, np.uint8))
+    assert_same(ts.take(x, ts.asarray([4, 0, 2]), axis=0), host[[4, 0, 2]])
+
+
 def test_places_past_32_bits_are_exact():
     assert_same(ts.arange(LONG)[-7:], np.arange(LONG - 7, LONG))
     assert_same(ts.arange(LONG)[:: -(2**31 + 1)], np.arange(LONG - 1, -1, -(2**31 + 1)))
