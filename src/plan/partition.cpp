@@ -19,7 +19,11 @@ constexpr int most_reductions = 4;
 class Partitioner {
  public:
   Partitioner(const graph::Snapshot& snapshot, const Target& target)
-      : snapshot_(snapshot), entries_(snapshot.entries), target_(target), cuts_(snapshot, target) {}
+      : snapshot_(snapshot), entries_(snapshot.entries), target_(target), cuts_(snapshot, target) {
+    for (int i = 0; i < length(entries_); ++i) {
+      if (as<graph::Kernel>(i) != nullptr) kernels_on_[entries_[i].inputs].push_back(i);
+    }
+  }
 
   Partition run() {
     keep_shared_epilogues(snapshot_, cuts_);
@@ -88,11 +92,10 @@ class Partitioner {
     if (kernel == nullptr || kernel->body->outputs == 1 || target_.gathers()) return siblings;
     // A repeated call gives the same output again, so the nth of one output goes with the nth of each other.
     std::map<int, std::vector<int>> calls;
-    for (int j = 0; j < length(entries_); ++j) {
+    for (const int j : kernels_on_.at(entries_[i].inputs)) {
       const graph::Kernel* other = as<graph::Kernel>(j);
-      if (other != nullptr && (users[j] != Users::nobody || cuts_.is_result[j]) &&
-          other->body->digest == kernel->body->digest && other->groups == kernel->groups &&
-          entries_[j].inputs == entries_[i].inputs && entries_[j].node->shape == entries_[i].node->shape) {
+      if ((users[j] != Users::nobody || cuts_.is_result[j]) && other->body->digest == kernel->body->digest &&
+          other->groups == kernel->groups && entries_[j].node->shape == entries_[i].node->shape) {
         calls[other->output].push_back(j);
       }
     }
@@ -210,6 +213,8 @@ class Partitioner {
   const Target& target_;
   Cuts cuts_;
   std::map<int, Lodging> lodgings_;
+  /// The outputs of users' kernels, by their inputs.
+  std::map<std::vector<int>, std::vector<int>> kernels_on_;
   /// By their roots.
   std::map<int, Draft> drafts_;
   /// A view that is written twice is one view.
