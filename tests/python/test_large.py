@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import tensel as ts
-from support import assert_same
+from support import assert_same, needs_vulkan
 
 pytestmark = [
     pytest.mark.once,
-    pytest.mark.skipif(ts.default_device().max_buffer_bytes < 2**30, reason="the device has no pages"),
+    pytest.mark.skipif(ts.default_device().max_buffer_bytes <= 2**27, reason="the device has no pages"),
+    needs_vulkan,
 ]
 
 LONG = 2**33 + 5
