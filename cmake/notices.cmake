@@ -3,7 +3,7 @@
 # Takes further arguments for install().
 function(tensel_install_notices destination)
   foreach(package IN ITEMS glslang-dev spirv-tools spirv-headers libspirv-cross-c-shared-dev libvulkan-dev
-      libvulkan-volk-dev libcli11-dev nlohmann-json3-dev libprotozero-dev libfmt-dev libxxhash-dev libspng-dev libexif-dev
+      libcli11-dev nlohmann-json3-dev libprotozero-dev libfmt-dev libxxhash-dev libspng-dev libexif-dev
       libjpeg62-turbo libjpeg-turbo8)
     file(REAL_PATH /usr/share/doc/${package}/copyright notice)
     install(FILES ${notice} DESTINATION ${destination} RENAME ${package}.txt OPTIONAL ${ARGN})

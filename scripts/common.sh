@@ -44,7 +44,7 @@ with open("pyproject.toml", "rb") as file:
 install_build_tools() {
   # glslang's CMake package names the programs of glslang-tools.
   apt_install ca-certificates g++ cmake ninja-build pkgconf python3-dev python3-venv \
-    libvulkan-dev libvulkan-volk-dev mesa-vulkan-drivers spirv-headers spirv-tools glslang-dev glslang-tools \
+    libvulkan-dev mesa-vulkan-drivers spirv-headers spirv-tools glslang-dev glslang-tools \
     libspirv-cross-c-shared-dev libfmt-dev libxxhash-dev libcli11-dev libspng-dev zlib1g-dev libjpeg-dev libexif-dev \
     libegl-dev libgles-dev libegl-mesa0 libgl1-mesa-dri libprotozero-dev nlohmann-json3-dev
   # The distribution's Python is the one whose headers were just installed.

@@ -10,8 +10,8 @@ find_package(spirv_cross_core REQUIRED)
 find_package(glslang REQUIRED)
 find_package(JPEG REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-find_path(VOLK_INCLUDE_DIR volk.c REQUIRED)
-# Only the headers: both libraries are loaded at run time.
+# Only the headers: these libraries are loaded at run time.
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_path(EGL_INCLUDE_DIR EGL/egl.h REQUIRED)
 find_path(GLES_INCLUDE_DIR GLES3/gl3.h REQUIRED)
 pkg_check_modules(tensel_modules REQUIRED IMPORTED_TARGET libxxhash spng libexif zlib)
@@ -27,7 +27,7 @@ add_library(tensel::tensel ALIAS tensel)
 target_compile_features(tensel PUBLIC cxx_std_20)
 target_include_directories(tensel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(tensel SYSTEM PRIVATE ${VOLK_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR}
+target_include_directories(tensel SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR}
   ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tensel PRIVATE
   "$<BUILD_INTERFACE:tensel_warnings;SPIRV-Headers::SPIRV-Headers;nlohmann_json::nlohmann_json>"

@@ -41,6 +41,8 @@ class Buffer : public Perishable {
 
   /// The checks on the way to its contents that are not known to have passed.
   std::vector<std::shared_ptr<Fault>> faults;
+  /// It is an application's, which may change it between uses. No assignment writes to it.
+  bool is_borrowed = false;
 };
 
 class Pipeline : public Perishable {

@@ -67,6 +67,11 @@ class Registry {
     return found;
   }
 
+  Context& add(Adapter adapter) {
+    const std::unique_lock lock = locked();
+    return append(std::move(adapter));
+  }
+
   std::vector<Context*> known() {
     const std::unique_lock lock = locked();
     return known_;
@@ -78,17 +83,20 @@ class Registry {
     return is_forked() ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
   }
 
+  Context& append(Adapter adapter) {
+    if (settings().minimal_target) adapter.target = minimal_target(adapter.target);
+    if (settings().all_large) adapter.target = with_all_large(adapter.target);
+    const auto is_sibling = [&](const Context* other) { return other->adapter.api == adapter.api; };
+    std::string id = fmt::format("{}:{}", adapter.api, std::ranges::count_if(known_, is_sibling));
+    known_.push_back(new Context(std::move(id), std::move(adapter)));
+    return *known_.back();
+  }
+
   void search(bool& searched, std::vector<Adapter> (*find)()) {
     // A forked child can use no device, and loading a driver there could hang.
     if (searched || is_forked()) return;
     watch_for_fork();
-    for (Adapter& adapter : find()) {
-      if (settings().minimal_target) adapter.target = minimal_target(adapter.target);
-      if (settings().all_large) adapter.target = with_all_large(adapter.target);
-      const auto is_sibling = [&](const Context* other) { return other->adapter.api == adapter.api; };
-      std::string id = fmt::format("{}:{}", adapter.api, std::ranges::count_if(known_, is_sibling));
-      known_.push_back(new Context(std::move(id), std::move(adapter)));
-    }
+    for (Adapter& adapter : find()) append(std::move(adapter));
     searched = true;
   }
 
@@ -117,6 +125,8 @@ Context* find_context(std::string_view name) {
   return nullptr;
 }
 
+Context& add_context(Adapter adapter) { return Registry::get().add(std::move(adapter)); }
+
 std::vector<Context*> known_contexts() { return Registry::get().known(); }
 
 Context::Context(std::string id, Adapter adapter)
@@ -132,6 +142,14 @@ Backend& Context::backend() {
     backend_ = adapter.open(adapter.target);
   }
   return *backend_;
+}
+
+void Context::close() {
+  const std::shared_ptr<Backend> closing = std::move(backend_);
+  executables_.clear();
+  pipelines_.clear();
+  planner_ = plan::Planner(adapter.target);
+  if (closing && !closing->is_lost()) closing->synchronize();
 }
 
 double Context::time(const std::function<void()>& work) {
@@ -171,21 +189,25 @@ ExecutablePtr Context::prepare(plan::Program program) {
   return std::make_shared<const Executable>(Executable{std::move(program), std::move(steps)});
 }
 
-ExecutablePtr Context::prepare_cached(const graph::Snapshot& snapshot, bool zero_padding) {
+ExecutablePtr Context::prepare_cached(const graph::Snapshot& snapshot, const plan::Options& options) {
   // Opening it again empties the caches.
   if (!is_open()) backend();
   Digester key;
-  key << snapshot.structure() << zero_padding;
-  return executables_.get(key.digest(), [&] { return prepare(plan(snapshot, {false, zero_padding, {}})); });
+  key << snapshot.structure() << options.zero_padding << options.own_outputs;
+  return executables_.get(key.digest(), [&] { return prepare(plan(snapshot, options)); });
 }
 
 std::vector<BufferPtr> Context::run(const Executable& executable,
-                                    const std::function<const graph::Node&(int)>& leaf, bool repeats) {
+                                    const std::function<const graph::Node&(int)>& leaf, bool repeats,
+                                    const BufferPtr& destination) {
   const plan::Program& program = executable.program;
   std::vector<BufferPtr> buffers;
   buffers.reserve(program.inputs.size() + program.allocations.size());
   for (const int input : program.inputs) buffers.emplace_back(leaf(input).buffer)->check_not_lost();
-  for (const i64 bytes : program.allocations) buffers.push_back(backend().allocate(bytes));
+  const int given = destination ? program.outputs.front() : -1;
+  expect(!destination || given >= length(buffers), "a destination stands for an allocation");
+  for (const i64 bytes : program.allocations)
+    buffers.push_back(length(buffers) == given ? destination : backend().allocate(bytes));
 
   std::vector<Command> commands;
   for (int i = 0; i < length(program.launches); ++i) {

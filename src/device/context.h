@@ -33,6 +33,8 @@ class Context {
 
   /// Opens the device on first use, and again after it is lost.
   Backend& backend();
+  /// Finishes the queued work, and lets go of the device even if that throws.
+  void close();
   [[nodiscard]] bool is_open() const { return backend_ && !backend_->is_lost(); }
   /// As the back end's, for work that may catch a loss and go on.
   double time(const std::function<void()>& work);
@@ -41,11 +43,13 @@ class Context {
   /// Compiles the kernels that are not cached, side by side.
   ExecutablePtr prepare(plan::Program program);
   /// Plans and prepares with sizes passed at launch, unless that was done lately for the same structure.
-  ExecutablePtr prepare_cached(const graph::Snapshot& snapshot, bool zero_padding);
+  /// Of the options, only those for the outputs may be set.
+  ExecutablePtr prepare_cached(const graph::Snapshot& snapshot, const plan::Options& options);
 
   /// `leaf(i)` is the node that holds the data or the bits for entry i of the snapshot. Returns the outputs.
+  /// A `destination` is the only output's buffer, in a program with `own_outputs`.
   std::vector<BufferPtr> run(const Executable& executable, const std::function<const graph::Node&(int)>& leaf,
-                             bool repeats);
+                             bool repeats, const BufferPtr& destination = nullptr);
 
   PipelinePtr load(const ForeignShader& shader);
   void dispatch(const ForeignCommand& command);
@@ -68,6 +72,8 @@ class Context {
 std::vector<Context*> contexts();
 /// By id, the best of an API, or for an empty name the best of all. Null if there is none.
 Context* find_context(std::string_view name);
+/// One that no search finds.
+Context& add_context(Adapter adapter);
 /// Those that have been found so far.
 std::vector<Context*> known_contexts();
 

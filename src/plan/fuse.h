@@ -14,7 +14,9 @@ struct Options {
   /// The outputs' padding is zeros. Otherwise it is garbage.
   bool zero_padding = false;
   /// The radius of each blur that takes it at run time, by the blur's position in the snapshot.
-  std::map<int, i64> radii;
+  std::map<int, i64> radii{};
+  /// No temporary shares an output's buffer, which so has exactly the output's size.
+  bool own_outputs = false;
   /// Every problem is wide, and not only those with a long tensor.
   bool wide = false;
 };

@@ -45,7 +45,7 @@ struct Life {
 };
 
 /// Of the buffers that are used, largest first.
-std::vector<Life> lives_of(const Program& program) {
+std::vector<Life> lives_of(const Program& program, bool own_outputs) {
   std::vector<Life> lives(program.inputs.size());
   for (const i64 bytes : program.allocations) lives.push_back({length(lives), bytes});
   const auto use = [&](int buffer, int launch, bool is_snug) {
@@ -57,7 +57,10 @@ std::vector<Life> lives_of(const Program& program) {
     for (const int buffer : program.launches[i].buffers) use(buffer, i, false);
     for (const int buffer : program.launches[i].cleared) use(buffer, i, true);
   }
-  for (const int buffer : program.outputs) use(buffer, end, true);
+  for (const int buffer : program.outputs) {
+    if (own_outputs) use(buffer, 0, true);
+    use(buffer, end, true);
+  }
   for (const int buffer : program.alarms) use(buffer, end, true);
   for (const Check& check : program.checks) use(check.buffer, end, true);
   std::erase_if(lives,
@@ -69,7 +72,7 @@ std::vector<Life> lives_of(const Program& program) {
 
 /// Lets buffers whose lives do not overlap share a home. Each takes the smallest that is free, and none
 /// grows, since the largest come first. A home is in pages only if each of its tenants would be.
-void share_buffers(Program& program, const Target& target) {
+void share_buffers(Program& program, const Target& target, bool own_outputs) {
   // Bounds the search where thousands of buffers are alive at once.
   constexpr int most_tries = 256;
   const int first = length(program.inputs);
@@ -78,7 +81,7 @@ void share_buffers(Program& program, const Target& target) {
   std::vector<i64> allocations;
   // For each home, the first launch of each of its tenants, by the last.
   std::vector<std::map<int, int>> tenants;
-  for (const Life& life : lives_of(program)) {
+  for (const Life& life : lives_of(program, own_outputs)) {
     int home = length(allocations);
     for (int i = home - 1; i >= std::max(length(allocations) - most_tries, 0); --i) {
       if (life.is_snug && allocations[i] > life.bytes + life.bytes / 8) break;
@@ -201,7 +204,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
     }
   }
   for (i64& bytes : program.allocations) bytes = in_whole_vectors(bytes);
-  share_buffers(program, target_);
+  share_buffers(program, target_, options.own_outputs);
   if (target_.page_bytes > 0) mark_pages(program, snapshot, target_);
   return std::move(program);
 }

@@ -49,7 +49,8 @@ device::BufferPtr writable_buffer(const Tensor& tensor) {
   node = stored_like(*node, node->buffer);
   // The old node goes here unless something was built from it, and with it goes its share of the buffer.
   tensor.cell()->assign(node);
-  if (node->buffer.use_count() > 1) node->buffer = node->device->backend().copy(*node->buffer);
+  if (node->buffer.use_count() > 1 || node->buffer->is_borrowed)
+    node->buffer = node->device->backend().copy(*node->buffer);
   return node->buffer;
 }
 
@@ -75,7 +76,7 @@ void evaluate(std::span<const graph::NodePtr> nodes, bool zero_padding) {
   const graph::Snapshot snapshot(pending);
   const auto leaf = [&](int entry) -> const graph::Node& { return *snapshot.entries[entry].node; };
   std::vector<device::BufferPtr> buffers =
-      context.run(*context.prepare_cached(snapshot, zero_padding), leaf, false);
+      context.run(*context.prepare_cached(snapshot, {.zero_padding = zero_padding}), leaf, false);
   for (int i = 0; i < length(pending); ++i) {
     pending[i]->buffer = std::move(buffers[i]);
     pending[i]->recipe = graph::Stored{};

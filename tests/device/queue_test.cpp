@@ -15,7 +15,8 @@ class Batches : public testing::Test {
 
   // First, as it loads the functions.
   VkInstance loaded = instance();
-  Gpu gpu{*PhysicalDevice::describe(list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, loaded).front())};
+  Gpu gpu{
+      *PhysicalDevice::describe(loaded, list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, loaded).front())};
   Opening opening;
   Queue queue{gpu, opening};
 };

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import shlex
 import shutil
 import subprocess
@@ -259,6 +260,19 @@ def test_example_does_the_main_job(language):
     execute(*program, "photo.jpg", "a.npy")
     assert_is_blurred_photo("blurred.png", 7)
     assert_array_equal(np.load("sums.npy"), (ARRAY * 2 + 1).transpose(2, 0, 1).cumsum(1))
+
+
+@pytest.mark.once
+def test_an_application_blurs_its_own_buffers_and_the_validation_layer_is_silent(monkeypatch):
+    monkeypatch.setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+    monkeypatch.setenv("VK_LOADER_DEBUG", "layer")
+    result = execute(Path(COMMAND).resolve().with_name("tensel_own_device"))
+    assert re.search("Insert.* layer .*VK_LAYER_KHRONOS_validation", result.stderr)
+    assert result.stdout.splitlines() == [
+        "red across the edge: 0 30 60 90",
+        "red across the edge: 0 60 120 180",
+        "dispatches: 2, bytes of Tensel's own: 0",
+    ]
 
 
 def test_samples_suit_the_main_job():

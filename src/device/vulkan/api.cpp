@@ -1,5 +1,4 @@
 // The Vulkan instance, and errors.
-#define VOLK_IMPLEMENTATION
 #include "device/vulkan/api.h"
 
 #include <algorithm>
@@ -33,7 +32,7 @@ VKAPI_ATTR VkBool32 VKAPI_CALL note_finding(VkDebugUtilsMessageSeverityFlagBitsE
 }
 
 VkInstance create_instance() {
-  if (volkInitialize() != VK_SUCCESS || volkGetInstanceVersion() < VK_API_VERSION_1_1) return VK_NULL_HANDLE;
+  if (!load_functions()) return VK_NULL_HANDLE;
   const bool validate = settings().validate;
   std::vector<const char*> layers;
   std::vector<const char*> extensions;
@@ -56,7 +55,6 @@ VkInstance create_instance() {
     throw DeviceError("TENSEL_VALIDATE needs the Vulkan validation layer; install vulkan-validationlayers");
   }
   if (result != VK_SUCCESS) return VK_NULL_HANDLE;
-  volkLoadInstance(created);
   if (validate) {
     const VkDebugUtilsMessengerCreateInfoEXT listener{
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
@@ -65,8 +63,9 @@ VkInstance create_instance() {
         .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
         .pfnUserCallback = note_finding};
     VkDebugUtilsMessengerEXT messenger = VK_NULL_HANDLE;
-    check(vkCreateDebugUtilsMessengerEXT(created, &listener, nullptr, &messenger),
-          "listening to the validation layer");
+    const auto listen = reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(
+        vkGetInstanceProcAddr(created, "vkCreateDebugUtilsMessengerEXT"));
+    check(listen(created, &listener, nullptr, &messenger), "listening to the validation layer");
   }
   return created;
 }

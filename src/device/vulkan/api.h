@@ -1,13 +1,12 @@
 // The Vulkan API, loaded at run time, with error checking and owned handles.
 #pragma once
 
-#include <volk.h>
-
 #include <utility>
 #include <vector>
 
 #include "core/math.h"
 #include "device/fork.h"
+#include "device/vulkan/functions.h"
 
 namespace tensel::device::vulkan {
 

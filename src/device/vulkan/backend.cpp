@@ -11,6 +11,7 @@
 #include "device/vulkan/foreign.h"
 #include "device/vulkan/image.h"
 #include "device/vulkan/pipeline.h"
+#include "device/vulkan/shared.h"
 #include "device/vulkan/transfer.h"
 
 namespace tensel::device::vulkan {
@@ -65,7 +66,7 @@ class VulkanBackend final : public Backend {
   VulkanBackend(const VulkanBackend&) = delete;
   VulkanBackend& operator=(const VulkanBackend&) = delete;
   ~VulkanBackend() override {
-    vkDeviceWaitIdle(gpu_.device);
+    vkQueueWaitIdle(gpu_.queue);
     opening->is_lost = true;
     memory_.trim();
   }
@@ -190,6 +191,21 @@ class VulkanBackend final : public Backend {
     return static_cast<double>(elapsed) * gpu_.physical.properties.limits.timestampPeriod / 1e6;
   }
 
+  BufferPtr borrow(const VkDescriptorBufferInfo& range) { return own(memory_.borrow(range)); }
+  VkDescriptorBufferInfo expose(const PooledBuffer& buffer) {
+    settle(queue_, buffer);
+    return buffer.range();
+  }
+  void hand_over() {
+    const VkMemoryBarrier to_all{
+        VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
+        VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+    vkCmdPipelineBarrier(queue_.current().commands(), VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_all, 0,
+                         nullptr, 0, nullptr);
+    queue_.submit();
+  }
+
  private:
   template <class Made>
   std::shared_ptr<Made> own(std::shared_ptr<Made> made) const {
@@ -281,26 +297,38 @@ int preference(const PhysicalDevice& physical) {
 
 }  // namespace
 
+Adapter adapter_of(const PhysicalDevice& physical) {
+  const auto open = [physical](const Target& target) {
+    return std::make_unique<VulkanBackend>(physical, target);
+  };
+  Adapter adapter{"vulkan", physical.properties.deviceName,
+                  physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU, physical.target, open};
+  // Its cores are several times as fast as an integrated GPU's, and many more.
+  if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+    adapter.instructions_per_submission = 0x1p34 * static_cast<double>(physical.target.cores);
+  return adapter;
+}
+
+BufferPtr borrow(Backend& backend, const VkDescriptorBufferInfo& range) {
+  return static_cast<VulkanBackend&>(backend).borrow(range);
+}
+
+VkDescriptorBufferInfo expose(Backend& backend, const Buffer& buffer) {
+  return static_cast<VulkanBackend&>(backend).expose(PooledBuffer::of(buffer));
+}
+
+void hand_over(Backend& backend) { static_cast<VulkanBackend&>(backend).hand_over(); }
+
 std::vector<Adapter> find_adapters() {
   if (instance() == VK_NULL_HANDLE) return {};
   std::multimap<int, PhysicalDevice> found;
   for (VkPhysicalDevice handle : list<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance())) {
-    if (auto physical = PhysicalDevice::describe(handle)) found.emplace(preference(*physical), *physical);
+    if (auto physical = PhysicalDevice::describe(instance(), handle))
+      found.emplace(preference(*physical), *physical);
   }
 
   std::vector<Adapter> adapters;
-  for (const auto& ranked : found) {
-    const PhysicalDevice& physical = ranked.second;
-    const auto open = [physical](const Target& target) {
-      return std::make_unique<VulkanBackend>(physical, target);
-    };
-    adapters.push_back({"vulkan", physical.properties.deviceName,
-                        physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU, physical.target,
-                        open});
-    // Its cores are several times as fast as an integrated GPU's, and many more.
-    if (physical.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
-      adapters.back().instructions_per_submission = 0x1p34 * static_cast<double>(physical.target.cores);
-  }
+  for (const auto& ranked : found) adapters.push_back(adapter_of(ranked.second));
   return adapters;
 }
 

@@ -129,7 +129,7 @@ void ForeignDispatcher::dispatch(const ForeignCommand& command) {
 }
 
 std::shared_ptr<Image> ForeignDispatcher::image_of(const PooledBuffer& buffer, const ImageForm& form) {
-  if (buffer.image() && buffer.image()->form == form) return buffer.image();
+  if (buffer.image() && buffer.image()->form == form && !buffer.is_borrowed) return buffer.image();
   auto image = std::make_shared<Image>(gpu_, form);
   settle(queue_, buffer);
   queue_.current().keep(image);

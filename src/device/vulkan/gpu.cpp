@@ -25,7 +25,7 @@ i64 matrix_size_of(const PhysicalDevice& physical, const Features& features) {
                       features.subgroup_control.computeFullSubgroups != 0 && features.half.shaderFloat16 != 0;
   if (!usable) return 0;
   const auto query = reinterpret_cast<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
-      vkGetInstanceProcAddr(instance(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+      vkGetInstanceProcAddr(physical.instance, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
   u32 count = 0;
   query(physical.handle, &count, nullptr);
   std::vector<VkCooperativeMatrixPropertiesKHR> kinds(
@@ -55,6 +55,15 @@ i64 memory_of(const PhysicalDevice& physical) {
   }
   return static_cast<i64>(largest);
 }
+
+/// Returns what adds a structure to the chain, unless the device lacks its extension.
+auto linker(const PhysicalDevice& physical, void** tail) {
+  return [&physical, tail](auto& structure, const char* extension = nullptr) mutable {
+    if (extension == nullptr || physical.has(extension)) *std::exchange(tail, &structure.pNext) = &structure;
+  };
+}
+
+}  // namespace
 
 Target target_of(const PhysicalDevice& physical) {
   const Features features(physical);
@@ -104,17 +113,16 @@ Target target_of(const PhysicalDevice& physical) {
   return target;
 }
 
-}  // namespace
-
 bool PhysicalDevice::has(std::string_view extension) const {
   return std::ranges::find(extensions, extension) != extensions.end();
 }
 
 Features::Features(const PhysicalDevice& physical) {
-  void** tail = &core.pNext;
-  const auto link = [&](auto& structure, const char* extension = nullptr) {
-    if (extension == nullptr || physical.has(extension)) *std::exchange(tail, &structure.pNext) = &structure;
-  };
+  if (physical.shared) {
+    *this = *physical.shared->enabled;
+    return;
+  }
+  auto link = linker(physical, &core.pNext);
   link(storage16);
   link(pointers);
   link(storage8, VK_KHR_8BIT_STORAGE_EXTENSION_NAME);
@@ -129,9 +137,12 @@ Features::Features(const PhysicalDevice& physical) {
   link(matrices, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
   link(addresses, VK_KHR_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME);
   vkGetPhysicalDeviceFeatures2(physical.handle, &core);
+  read_properties(physical);
+}
 
+void Features::read_properties(const PhysicalDevice& physical) {
   VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
-  tail = &properties.pNext;
+  auto link = linker(physical, &properties.pNext);
   link(memory);
   link(subgroups);
   link(floats, VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
@@ -140,8 +151,9 @@ Features::Features(const PhysicalDevice& physical) {
   vkGetPhysicalDeviceProperties2(physical.handle, &properties);
 }
 
-std::optional<PhysicalDevice> PhysicalDevice::describe(VkPhysicalDevice handle) {
+std::optional<PhysicalDevice> PhysicalDevice::describe(VkInstance instance, VkPhysicalDevice handle) {
   PhysicalDevice physical;
+  physical.instance = instance;
   physical.handle = handle;
   vkGetPhysicalDeviceProperties(handle, &physical.properties);
   vkGetPhysicalDeviceMemoryProperties(handle, &physical.memory);
@@ -174,6 +186,11 @@ std::optional<PhysicalDevice> PhysicalDevice::describe(VkPhysicalDevice handle) 
 }
 
 Gpu::Gpu(PhysicalDevice physical_device) : physical(std::move(physical_device)) {
+  if (physical.shared) {
+    device = physical.shared->device;
+    vkGetDeviceQueue(device, physical.queue_family, physical.shared->queue_index, &queue);
+    return;
+  }
   Features features(physical);
   // It would check every access, and Tensel's own are in range.
   features.core.features.robustBufferAccess = VK_FALSE;
@@ -196,7 +213,7 @@ Gpu::Gpu(PhysicalDevice physical_device) : physical(std::move(physical_device)) 
 }
 
 Gpu::~Gpu() {
-  if (!is_forked()) vkDestroyDevice(device, nullptr);
+  if (!physical.shared && !is_forked()) vkDestroyDevice(device, nullptr);
 }
 
 }  // namespace tensel::device::vulkan

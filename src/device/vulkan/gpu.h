@@ -1,6 +1,7 @@
 // A physical device's abilities, and the logical device that has them turned on.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -13,7 +14,17 @@ namespace tensel::device::vulkan {
 /// A descriptor pool holds this many.
 inline constexpr u32 most_kernel_buffers = 1024;
 
+struct Features;
+
 struct PhysicalDevice {
+  /// What an application has opened.
+  struct Shared {
+    VkDevice device = VK_NULL_HANDLE;
+    u32 queue_index = 0;
+    std::shared_ptr<const Features> enabled;
+  };
+
+  VkInstance instance = VK_NULL_HANDLE;
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
@@ -22,17 +33,22 @@ struct PhysicalDevice {
   Target target;
   /// The optional extensions that are turned on.
   std::vector<const char*> extensions;
+  std::optional<Shared> shared;
 
   [[nodiscard]] bool has(std::string_view extension) const;
   /// Nothing if the device is older than Vulkan 1.1 or cannot compute.
-  static std::optional<PhysicalDevice> describe(VkPhysicalDevice handle);
+  static std::optional<PhysicalDevice> describe(VkInstance instance, VkPhysicalDevice handle);
 };
+
+Target target_of(const PhysicalDevice& physical);
 
 /// What a device reports of the optional features that Tensel turns on; zeros where it lacks the extension.
 struct Features {
+  /// Of a shared device, those that it has enabled.
   explicit Features(const PhysicalDevice& physical);
+  /// Those that `info` enables.
+  Features(const PhysicalDevice& physical, const VkDeviceCreateInfo& info);
   Features(const Features&) = delete;
-  Features& operator=(const Features&) = delete;
 
   /// The head of the features' chain.
   VkPhysicalDeviceFeatures2 core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
@@ -73,6 +89,11 @@ struct Features {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD amd_cores{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+
+ private:
+  /// A copy's chain is the original's.
+  Features& operator=(const Features&) = default;
+  void read_properties(const PhysicalDevice& physical);
 };
 
 struct Gpu {

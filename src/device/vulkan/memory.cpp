@@ -131,8 +131,31 @@ Block::Block(const Gpu& gpu, i64 bytes, Use use) : bytes(bytes), use(use) {
   if (use == Use::pages) {
     const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
                                          .buffer = *buffer};
-    address = vkGetBufferDeviceAddressKHR(gpu.device, &info);
+    const auto address_of = reinterpret_cast<PFN_vkGetBufferDeviceAddressKHR>(
+        vkGetDeviceProcAddr(gpu.device, "vkGetBufferDeviceAddressKHR"));
+    address = address_of(gpu.device, &info);
   }
+}
+
+Block::Block(VkBuffer borrowed)
+    : bytes(0),
+      buffer(VK_NULL_HANDLE, borrowed, [](VkDevice, VkBuffer, const VkAllocationCallbacks*) {}),
+      use(Use::borrowed) {}
+
+BufferPtr MemoryPool::borrow(const VkDescriptorBufferInfo& range) {
+  // Kernels move up to this many bytes at once.
+  constexpr u64 vector_bytes = 16;
+  const u64 alignment =
+      std::max(gpu_.physical.properties.limits.minStorageBufferOffsetAlignment, vector_bytes);
+  if (range.offset % alignment != 0)
+    fail<ValueError>("SharedDevice: the offset {} must be a multiple of {}", range.offset, alignment);
+  const auto bytes = static_cast<i64>(range.range);
+  const std::scoped_lock lock(mutex_);
+  Slot slot{std::make_shared<const Block>(range.buffer), static_cast<i64>(range.offset), bytes,
+            ++slots_made_};
+  BufferPtr buffer = std::make_shared<PooledBuffer>(*this, std::move(slot), bytes);
+  buffer->is_borrowed = true;
+  return buffer;
 }
 
 BufferPtr MemoryPool::allocate(i64 bytes) {
@@ -171,7 +194,7 @@ std::optional<Slot> MemoryPool::take(i64 bytes, Block::Use use) {
 }
 
 void MemoryPool::release(Slot slot) {
-  if (is_forked()) return;
+  if (is_forked() || slot.block->use == Block::Use::borrowed) return;
   const std::scoped_lock lock(mutex_);
   bytes_in_use_ -= slot.bytes;
   bytes_free_ += slot.bytes;

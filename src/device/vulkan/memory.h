@@ -13,8 +13,10 @@ namespace tensel::device::vulkan {
 
 /// One allocation, with a buffer that spans it.
 struct Block {
-  enum class Use : std::uint8_t { device, staging, pages };
+  enum class Use : std::uint8_t { device, staging, pages, borrowed };
   Block(const Gpu& gpu, i64 bytes, Use use);
+  /// An application's buffer, which stays its own.
+  explicit Block(VkBuffer borrowed);
 
   i64 bytes;
   Owned<VkDeviceMemory> memory;
@@ -46,6 +48,8 @@ class MemoryPool {
   BufferPtr allocate(i64 bytes);
   /// Its table is not yet written.
   BufferPtr allocate_pages(i64 bytes, i64 page_bytes);
+  /// It is not counted, and does not join the pool. Throws ValueError if the range is misaligned.
+  BufferPtr borrow(const VkDescriptorBufferInfo& range);
   /// May be called from any thread.
   void release(Slot slot);
   [[nodiscard]] i64 bytes_in_use() const;

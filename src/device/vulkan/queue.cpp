@@ -44,8 +44,14 @@ VkCommandBuffer Recording::next_command() {
   constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
   constexpr VkAccessFlags reads =
       VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_UNIFORM_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
-  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes, reads | writes};
-  vkCmdPipelineBarrier(commands_, stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
+  // On an application's queue, any kind of work may come just before.
+  const bool is_shared = gpu_.physical.shared.has_value();
+  const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
+                                is_shared ? VkAccessFlags{VK_ACCESS_MEMORY_WRITE_BIT} : writes,
+                                reads | writes};
+  vkCmdPipelineBarrier(commands_,
+                       is_shared ? VkPipelineStageFlags{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT} : stages, stages,
+                       0, 1, &barrier, 0, nullptr, 0, nullptr);
   return commands_;
 }
 
