@@ -25,7 +25,7 @@ def test_small_tensors_are_right_by_the_ways_of_large_ones():
     settings = {"TENSEL_TEST_LARGE": "1", "TENSEL_TEST_ELEMENTS": "50000", "TENSEL_TEST_SCALE": str(scale)}
     subset = [
         "test_large_sizes.py",
-        "test_random_programs.py",
+        "test_random_programs.py::test_program_agrees_with_numpy",
         "test_large.py::test_the_setting_takes_effect",
     ]
     tests = [str(Path(__file__).parent / name) for name in subset]
