@@ -7,6 +7,7 @@ import pytest
 
 import tensel as ts
 from graphs import assert_close, compare, load, nodes_by_kernel, normal, parse, reference
+from support import FOUR_BINDINGS
 
 DENSE = parse(
     "g (float[batch, 16] x) => (float[batch, 8] y) { t = Transpose(w) p = MatMul(x, t) y = Relu(p) }",
@@ -96,7 +97,8 @@ def test_a_model_fuses_into_a_compiled_function_and_replays(tmp_path):
         gain[0] = factor
         expected = reference(DENSE, {"x": normal(5, 16)})["y"] * factor
         assert_close({"y": function(normal(5, 16))}, {"y": expected})
-    assert (len(traces), len(function.explain(normal(5, 16)).kernels)) == (1, 1)
+    assert len(traces) == 1
+    assert len(function.explain(normal(5, 16)).kernels) == (2 if FOUR_BINDINGS else 1)
 
 
 def test_a_branch_on_a_shape_is_compiled(tmp_path):

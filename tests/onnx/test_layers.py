@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from graphs import assert_close, compare, load, nodes_by_kernel, normal, parse
+from support import FOUR_BINDINGS
 
 both_precisions = pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-4), ("float16", 1e-2)])
 NUMBERS = {
@@ -38,10 +39,8 @@ def test_a_residual_block_takes_one_kernel_for_each_convolution(precision, toler
     kernels = [
         kernel for kernel in model.explain(inputs).kernels if kernel.kernel.name not in ("map", "transpose")
     ]
-    assert [[node.split()[0] for node in kernel.nodes] for kernel in kernels] == [
-        ["Conv", "Relu"],
-        ["Conv", "Add", "Relu"],
-    ]
+    fused = [["Conv"], ["Conv"]] if FOUR_BINDINGS else [["Conv", "Relu"], ["Conv", "Add", "Relu"]]
+    assert [[node.split()[0] for node in kernel.nodes] for kernel in kernels] == fused
     assert not any("sqrt" in kernel.kernel.operations for kernel in kernels)
     assert kernels[0].result.startswith(precision or "float32")
 

@@ -14,6 +14,8 @@ DTYPES = [ts.bool, *INTEGERS, *FLOATS]
 
 needs_float64 = pytest.mark.skipif(ts.float64 not in FLOATS, reason="the device has no float64")
 ON_GLES = ts.default_device().id.startswith("gles")
+# Such a kernel has room for two or three inputs, so less is fused.
+FOUR_BINDINGS = not ON_GLES and os.environ.get("TENSEL_MINIMAL") == "1"
 needs_vulkan = pytest.mark.skipif(ON_GLES, reason="OpenGL ES has no workgroups and runs no SPIR-V")
 both_modes = pytest.mark.parametrize("mode", ["plain", "compiled"])
 

@@ -9,7 +9,11 @@ import pytest
 
 pytestmark = pytest.mark.once
 
-SUBSET = ["test_random_programs.py::test_program_agrees_with_numpy", "test_faults.py", "test_blur.py::test_random_sizes_radii_and_layouts"]
+SUBSET = [
+    "test_random_programs.py::test_program_agrees_with_numpy",
+    "test_faults.py",
+    "test_blur.py::test_random_sizes_radii_and_layouts",
+]
 SUBSET += ["test_arrays.py", "test_kernels.py"]
 SUBSET += ["test_sort.py::test_the_work_before_and_after_fuses_in_any_layout"]
 SUBSET += ["test_scatter.py::test_rows_share_an_index"]

@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 
 import tensel as ts
-from support import DTYPES, FLOATS, ON_GLES, assert_same, both_modes, iota, random_array, run, seeds
+from support import (
+    DTYPES,
+    FLOATS,
+    FOUR_BINDINGS,
+    ON_GLES,
+    assert_same,
+    both_modes,
+    iota,
+    random_array,
+    run,
+    seeds,
+)
 
 EXACT = ["sum", "max", "min", "argmax", "argmin", "any", "all", "count_nonzero"]
 LAYOUTS = [ts.Layout.row_major(), ts.Layout.row_major(), ts.Layout.pack4(axis=0), ts.Layout.texel2x2()]
@@ -174,14 +185,10 @@ def test_bad_axes_are_named():
 def test_a_row_that_fits_is_read_by_one_kernel():
     x, w = ts.asarray(iota(64, 1000)), ts.asarray(iota(1000))
     groups = ts.reshape(ts.layer_norm(ts.reshape(x, (64, 10, 100))), (64, 1000)) * w
-    for y in (
-        ts.softmax(x * 2),
-        ts.layer_norm(x, w) + 1,
-        groups,
-        ts.max(x, 1) - ts.min(x, 1),
-        ts.logsumexp(x, 0),
-    ):
+    for y in (ts.softmax(x * 2), ts.max(x, 1) - ts.min(x, 1), ts.logsumexp(x, 0)):
         assert kernels(y) == ["reduce"]
+    for y in (ts.layer_norm(x, w) + 1, groups):
+        assert kernels(y) == (["reduce", "map"] if FOUR_BINDINGS else ["reduce"])
 
 
 def test_a_short_sum_is_part_of_the_kernel_around_it():
