@@ -16,6 +16,8 @@ Node::Node(device::Context* device, DType dtype, Shape shape, Layout layout, Rec
       layout(std::move(layout)),
       traced(std::holds_alternative<Argument>(recipe) ||
              std::ranges::any_of(inputs, [](const NodePtr& input) { return input->traced; })),
+      may_fail(std::holds_alternative<Check>(recipe) ||
+               std::ranges::any_of(inputs, [](const NodePtr& input) { return input->may_fail.load(); })),
       recipe(std::move(recipe)),
       inputs(std::move(inputs)) {}
 

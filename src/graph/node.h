@@ -1,6 +1,7 @@
 // The primitives, as lazy nodes. A node's meaning never changes; evaluating it swaps its recipe for its data.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <variant>
 
@@ -148,6 +149,8 @@ struct Node {
   const Layout layout;
   /// Whether it depends on an Argument.
   const bool traced;
+  /// False once it is known to depend on no Check that could fail.
+  std::atomic<bool> may_fail;
 
   // Guarded by the device's lock.
   Recipe recipe;

@@ -92,9 +92,6 @@ class Selection {
     const Tensor base = merged();
     const Tensor values = fitted(value, replace_axes(base.shape(), place_, 1, places.shape()));
     if (places.size() == 0) return;
-    // A bad index must raise before the assignment: afterwards, the tensor could never be read again.
-    if (!has_one_mask() && Captures::current_trace() == 0)
-      static_cast<void>(slice(reshape(places, {-1}), {0}).item());
     const Tensor rows = scatter_rows(moveaxis(base, {place_}, {0}), reshape(places, {-1}),
                                      moveaxis(merge_axes(values, place_, places.ndim()), {place_}, {0}));
     assign(view_, reshape(moveaxis(rows, {0}, {place_}), view_.shape()));

@@ -6,7 +6,6 @@
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"
 #include "tensel/indexing.h"
-#include "tensor/capture.h"
 
 namespace tensel {
 namespace {
@@ -46,13 +45,6 @@ Tensor scatter_lines(const Tensor& x, int axis, const Tensor& indices, const Ten
   return astype(elementwise(graph::scalar_op_of(combine)->name, {astype(x, wide), combined}), x.dtype());
 }
 
-/// A tensor that was assigned a failed result could never be read again.
-void assign_if_in_range(const Tensor& x, const Tensor& changed, const Tensor& indices, i64 extent) {
-  if (indices.size() > 0 && Captures::current_trace() == 0)
-    static_cast<void>(slice(reshape(resolve_indices("put", indices, extent), {-1}), {0}).item());
-  assign(x, changed);
-}
-
 }  // namespace
 
 Tensor scatter(const Tensor& x, const Tensor& indices, const Operand& values, int axis, Scatter how) {
@@ -87,12 +79,12 @@ Tensor scatter_flat(const Tensor& x, const Tensor& indices, const Operand& value
 }
 
 void put(const Tensor& x, const Tensor& indices, const Operand& values) {
-  assign_if_in_range(x, scatter_flat(x, indices, values), indices, x.size());
+  assign(x, scatter_flat(x, resolve_indices("put", indices, x.size()), values));
 }
 
 void put_along_axis(const Tensor& x, const Tensor& indices, const Operand& values, int axis) {
   axis = normalize_axis("put_along_axis", axis, x.ndim());
-  assign_if_in_range(x, scatter(x, indices, values, axis), indices, x.shape()[axis]);
+  assign(x, scatter(x, resolve_indices("put", indices, x.shape()[axis]), values, axis));
 }
 
 }  // namespace tensel

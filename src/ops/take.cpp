@@ -1,5 +1,6 @@
 // Gathering along an axis.
 #include "core/fail.h"
+#include "ops/gather_view.h"
 #include "ops/indexing.h"
 #include "ops/primitives.h"
 #include "tensel/indexing.h"
@@ -15,7 +16,7 @@ Shape replace_axes(Shape shape, int first, int count, const Shape& others) {
 Tensor take_resolved(const Tensor& x, const Tensor& positions, int axis) {
   const Tensor column = reshape(positions, replace_axes(Shape(x.ndim(), 1), axis, 1, {positions.size()}));
   const Tensor spread = broadcast_to(column, replace_axes(x.shape(), axis, 1, {positions.size()}));
-  return reshape(gather(x, spread, axis), replace_axes(x.shape(), axis, 1, positions.shape()));
+  return reshape(gather_view(x, spread, axis), replace_axes(x.shape(), axis, 1, positions.shape()));
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
@@ -34,7 +35,8 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   }
   const Shape shape =
       broadcast_shapes("take_along_axis", replace_axes(x.shape(), axis, 1, {1}), indices.shape());
-  return gather(x, broadcast_to(resolve_indices("take_along_axis", indices, x.shape()[axis]), shape), axis);
+  const Tensor resolved = resolve_indices("take_along_axis", indices, x.shape()[axis]);
+  return detached(gather_view(x, broadcast_to(resolved, shape), axis));
 }
 
 }  // namespace tensel

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "device/faults.h"
 #include "tensel/indexing.h"
 #include "tensor/nodes.h"
 
@@ -27,6 +28,19 @@ Digest digest_of(const std::vector<index::View>& path) {
   return digester.digest();
 }
 
+/// Throws the IndexError that the value carries, if any. A tensor that took it could never be read again.
+void wait_for_checks(const graph::NodePtr& value) {
+  if (!value->may_fail || Captures::current_trace() != 0) return;
+  const std::scoped_lock lock(value->device->mutex);
+  // Views stay lazy, so that a broadcast takes no memory.
+  std::vector<graph::NodePtr> chain{value};
+  while (std::holds_alternative<graph::Reindex>(chain.back()->recipe))
+    chain.push_back(chain.back()->inputs[0]);
+  evaluate(std::span(&chain.back(), 1));
+  device::raise_faults(value->device->backend(), *chain.back()->buffer);
+  for (const graph::NodePtr& node : chain) node->may_fail = false;
+}
+
 }  // namespace
 
 void check_writable(std::string_view operation, const Tensor& target) {
@@ -38,6 +52,7 @@ void check_writable(std::string_view operation, const Tensor& target) {
 void write(const Tensor& target, graph::NodePtr value) {
   check_writable("assign", target);
   if (target.size() == 0) return;
+  wait_for_checks(value);
   const std::shared_ptr<Cell> owner = owner_of(target.cell());
   const std::vector<index::View> path = target.cell()->path();
   // What each view looks at.
@@ -91,6 +106,8 @@ bool Effects::overlap(const std::vector<Tensor>& arguments, const std::vector<Te
 
 std::vector<Tensor> Effects::commit(const std::vector<Tensor>& arguments, std::vector<Tensor> results) const {
   const auto values = results.end() - length(targets_);
+  // Either all are assigned or none is.
+  for (auto value = values; value != results.end(); ++value) wait_for_checks(value->node());
   for (int i = 0; i < length(targets_); ++i) {
     const int* position = std::get_if<int>(&targets_[i]);
     write(position != nullptr ? arguments[*position] : std::get<Tensor>(targets_[i]), values[i].node());

@@ -38,6 +38,7 @@ Tensor make_tensor(const Device& device, DType dtype, Shape shape, graph::Recipe
 graph::NodePtr stored_like(const graph::Node& like, device::BufferPtr buffer) {
   auto node = std::make_shared<graph::Node>(like.device, like.dtype, like.shape, like.layout, graph::Stored{},
                                             std::vector<graph::NodePtr>());
+  node->may_fail = buffer && !buffer->faults.empty();
   node->buffer = std::move(buffer);
   return node;
 }
@@ -78,6 +79,7 @@ void evaluate(std::span<const graph::NodePtr> nodes, bool zero_padding) {
   std::vector<device::BufferPtr> buffers =
       context.run(*context.prepare_cached(snapshot, {.zero_padding = zero_padding}), leaf, false);
   for (int i = 0; i < length(pending); ++i) {
+    pending[i]->may_fail = !buffers[i]->faults.empty();
     pending[i]->buffer = std::move(buffers[i]);
     pending[i]->recipe = graph::Stored{};
     pending[i]->inputs.clear();

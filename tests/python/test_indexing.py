@@ -89,6 +89,37 @@ def test_an_index_out_of_range_raises_when_the_result_is_read(mode, index):
         y.tolist()
 
 
+@both_modes
+@pytest.mark.parametrize("assignment", ["x[1] = y[i]", "x[...] = y[i]", "x += 2 * y[i]", "x[i] = 0"])
+def test_assigning_what_a_bad_index_gave_loses_nothing(mode, assignment):
+    def function(x, y, i):
+        exec(assignment)
+
+    a, b = np.arange(4).reshape(2, 2), np.array([5, 6])
+    x, y = ts.asarray(a), ts.asarray(b)
+    with pytest.raises(IndexError, match="index 2 is out of range"):
+        run(mode, function, x, y, np.array([0, 2]))
+    assert_same(x, a)
+    run(mode, function, x, y, np.array([1, 0]))
+    function(a, b, np.array([1, 0]))
+    assert_same(x, a)
+
+
+def test_an_index_error_from_an_earlier_call_stops_all_of_a_calls_assignments():
+    @ts.compile
+    def accumulate(count, total, value):
+        count += 1
+        total += value
+
+    count, total = ts.asarray([0]), ts.asarray([3])
+    bad = ts.compile(ts.take)(total, np.array([1]))
+    with pytest.raises(IndexError, match="index 1"):
+        accumulate(count, total, bad)
+    with pytest.raises(IndexError, match="index 1"):
+        total[:] = bad
+    assert [count.tolist(), total.tolist()] == [[0], [3]]
+
+
 def test_an_assignment_that_fails_changes_nothing():
     x = ts.asarray(A)
     with pytest.raises(IndexError, match="index 4 is out of range"):
@@ -125,3 +156,32 @@ def test_an_index_error_spoils_only_its_own_result_among_many():
 def test_take_along_axis_does_not_store_a_broadcast_source():
     row, picks = np.arange(100_000)[None], np.arange(50_000)[:, None] * 2
     assert_same(ts.take_along_axis(row, picks, axis=1), picks)
+
+
+def windows(xp):
+    return ts.sliding_window_view if xp is ts else np.lib.stride_tricks.sliding_window_view
+
+
+# Of a [40, 50] array and a few indices.
+FROM_LARGE_VIEWS = {
+    "broadcast axis": lambda xp, x, i: xp.broadcast_to(x, (10_000, 40, 50))[i],
+    "past 2^32 elements": lambda xp, x, i: xp.broadcast_to(x, (2**22, 40, 50))[i, i, i],
+    "beside a broadcast axis": lambda xp, x, i: xp.broadcast_to(x[::-1], (9, 40, 50))[::2, i, i],
+    "windows": lambda xp, x, i: windows(xp)((x * 2).reshape(-1), 500)[i],
+    "patches": lambda xp, x, i: windows(xp)(x, (9, 11))[i, i[::-1]],
+    "along windows": lambda xp, x, i: xp.take_along_axis(windows(xp)(x, 25, 1), i[None, None, :1], axis=2),
+    "flattened": lambda xp, x, i: xp.take(windows(xp)(x.T, 20, 0), i * 1000),
+}
+
+
+@pytest.mark.parametrize("name", FROM_LARGE_VIEWS)
+def test_indexing_does_not_store_a_large_view(name):
+    a, i = np.arange(2000, dtype=np.int32).reshape(40, 50), np.array([3, -1, 17], np.int32)
+    result = FROM_LARGE_VIEWS[name](ts, ts.asarray(a), ts.asarray(i))
+    assert ts.explain(result).temporary_bytes < 2 * a.nbytes
+    assert_same(result, FROM_LARGE_VIEWS[name](np, a, i))
+
+
+def test_an_index_along_a_broadcast_axis_is_still_checked():
+    with pytest.raises(IndexError, match="index 1000 is out of range"):
+        ts.broadcast_to(ts.asarray([1, 2]), (1000, 2))[[1000]].tolist()
