@@ -10,3 +10,9 @@ foreach(name glsl module npy onnx)
   endif()
 endforeach()
 target_include_directories(fuzz_onnx_code SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+
+# glslang is built without the type information that this check links to.
+if(TENSEL_BUILD_FUZZERS)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/kernel/glslang.cpp TARGET_DIRECTORY tensel
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr SKIP_PRECOMPILE_HEADERS ON)
+endif()

@@ -6,6 +6,9 @@
 
 #include "tensel/error.h"
 
+/// libFuzzer's own change of bytes.
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
+
 namespace tensel::fuzz {
 
 /// A refusal is a right answer to bad input. Any other exception, an internal error too, ends the run.

@@ -9,8 +9,6 @@
 #include "fuzz/fuzz.h"
 #include "tensel/model.h"
 
-extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);
-
 namespace {
 
 using protozero::pbf_wire_type;

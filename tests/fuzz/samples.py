@@ -29,6 +29,7 @@ INPUTS = {
     "u": "uint8[1, 4, 4, 4]",
     "grid": "float[1, 3, 3, 2]",
     "theta": "float[1, 2, 3]",
+    "angles": "float[2, 3, 2]",
     "gates1": "float[1, 4, 4]",
     "gates3": "float[1, 12, 4]",
     "gates4": "float[1, 16, 4]",
@@ -91,7 +92,7 @@ y = Einsum<equation = "...ij,jk->...ki">(t, m)
 a = MatMul(x, m) b = Mul(a, half) c = Add(b, m) d = Softmax<axis = -1>(c) y = MatMul(d, x)
 y = Attention<is_causal = 1>(x, x, x, m)
 y, a, b = Attention<q_num_heads = 2, kv_num_heads = 2, softcap = 2.0>(t, t, t)
-y = RotaryEmbedding<interleaved = 1, rotary_embedding_dim = 4>(x, j, j, i)
+y = RotaryEmbedding<num_heads = 1, interleaved = 1, rotary_embedding_dim = 4>(t, angles, angles)
 a = QuantizeLinear<axis = 1, block_size = 2>(x, x) y = DequantizeLinear<axis = 1>(a, v)
 a = QLinearMatMul(u, half, middle, u, half, middle, half, middle) y = Cast<to = 1>(a)
 a = ConvInteger<strides = [1, 1]>(u, u, middle) y = Cast<to = 1>(a)
