@@ -244,7 +244,7 @@ struct Kernel::State {
     Digester key;
     const Target& target = target_for(device);
     key << signature.digest() << target.max_invocations << target.shared_bytes << target.exact_float16
-        << target.exact_division;
+        << target.exact_division << target.float64;
     const std::scoped_lock lock(mutex);
     return bodies.get(key.digest(), [&] { return lifted({text, options, signature}, target); });
   }

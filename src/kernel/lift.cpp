@@ -306,7 +306,11 @@ class Lifter final : Flow::Host {
 
 graph::Body lift(const Shader& shader, const Prelude& prelude, const Signature& signature,
                  const Target& target) {
-  return Lifter(shader, prelude, signature, target).run();
+  graph::Body body = Lifter(shader, prelude, signature, target).run();
+  const std::vector<ir::Instruction>& code = body.code.code;
+  if (!target.float64 && std::ranges::find(code, ir::Type::f64, &ir::Instruction::type) != code.end())
+    throw TypeError("kernel: it computes with double, and this device or browser has no float64; use float");
+  return body;
 }
 
 }  // namespace tensel::kernel

@@ -153,6 +153,15 @@ def test_long_code_within_the_limits_compiles():
     assert ts.Kernel(code, ["A"])(ts.ones(1)).shape == (1,)
 
 
+def test_double_is_exact_or_refused():
+    kernel = ts.Kernel("void main() { double x = getA(0); setOutput(float(x + 1e-9lf - x) * 1e9); }", ["A"])
+    if ts.default_device().supports(ts.float64):
+        assert kernel(ts.ones(1)).tolist() == pytest.approx([1])
+    else:
+        with pytest.raises(TypeError, match="no float64"):
+            kernel(ts.ones(1))
+
+
 TILED_FAULTS = {
     "void main() { setOutput(1.0); }": "writes with setOutputAt",
     "void main() {\n  setOutputAt(getOutputCoords(), 1.0);\n}": "line 2: the tiled form has no",
