@@ -29,7 +29,7 @@ def test_a_case_of_each_group_is_timed(tmp_path):
         "fused/(0,2,1) axis 1",
         "radius 1,",
         "kernels/stencil 256",
-        "latency",
+        "latency/x * 2",
         "upload",
         "gles/transpose",
         "wgsl/cumsum [256,256] axis 1",
