@@ -8,6 +8,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tensel_cli STATIC ${sources})
 target_compile_definitions(tensel_cli PRIVATE TENSEL_VERSION="${PROJECT_VERSION}")
+# The time goes in the library. This is mostly CLI11's templates, which are slow to optimise.
+target_compile_options(tensel_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(tensel_cli PRIVATE tensel tensel_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   Threads::Threads)
 

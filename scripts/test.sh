@@ -39,5 +39,6 @@ if command -v micromamba >/dev/null; then
     run_pytest tests/python/test_{matmul,conv,attention}.py
 fi
 step "Python tests on OpenGL ES, with only what WebGL2 has"
-# Status 5 says that the arguments chose no such test.
-TENSEL_DEVICE=gles TENSEL_MINIMAL=1 MESA_GLES_VERSION_OVERRIDE=3.0 run_pytest -m "not once" "$@" || (($? == 5))
+# Most shaders here run once, so llvmpipe need not optimise them. Status 5 says that the arguments chose no such test.
+TENSEL_DEVICE=gles TENSEL_MINIMAL=1 MESA_GLES_VERSION_OVERRIDE=3.0 GALLIVM_PERF=nopt LP_NATIVE_VECTOR_WIDTH=128 \
+  run_pytest -m "not once" "$@" || (($? == 5))

@@ -9,6 +9,8 @@ add_executable(tensel_tests ${sources})
 target_include_directories(tensel_tests PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tensel_tests PRIVATE tensel tensel_warnings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck
   Vulkan::Vulkan)
+# More would spend longer compiling the tests than it saves running them.
+target_compile_options(tensel_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 target_precompile_headers(tensel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 add_test(NAME tensel_tests COMMAND tensel_tests)

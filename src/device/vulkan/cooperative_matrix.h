@@ -1,7 +1,7 @@
 // What Tensel uses of VK_KHR_cooperative_matrix, for Vulkan headers from before 1.3.255.
 #pragma once
 
-#include <volk.h>
+#include <vulkan/vulkan_core.h>
 
 #ifndef VK_KHR_cooperative_matrix
 
