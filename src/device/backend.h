@@ -79,14 +79,16 @@ class Backend : public Perishable {
   [[nodiscard]] virtual i64 bytes_in_use() const = 0;
   /// Gives the driver back the memory that is only kept for later.
   virtual void trim() = 0;
-  /// Calls again after a `trim`, if memory runs out.
+  /// Calls again after a `trim`, if memory runs out. What a failed call took goes back to the driver.
   template <class Call>
   auto with_room(const Call& call) {
-    try {
-      return call();
-    } catch (const MemoryError&) {
-      trim();
-      return call();
+    for (bool is_last = false;; is_last = true) {
+      try {
+        return call();
+      } catch (const MemoryError&) {
+        trim();
+        if (is_last) throw;
+      }
     }
   }
 

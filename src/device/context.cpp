@@ -10,6 +10,7 @@
 #include "device/gles/backend.h"
 #include "device/settings.h"
 #include "device/vulkan/backend.h"
+#include "device/wait.h"
 
 namespace tensel::device {
 namespace {
@@ -31,7 +32,10 @@ struct FinishAtThreadExit {
   FinishAtThreadExit() = default;
   FinishAtThreadExit(const FinishAtThreadExit&) = delete;
   FinishAtThreadExit& operator=(const FinishAtThreadExit&) = delete;
-  ~FinishAtThreadExit() { finish_queued_work(); }
+  ~FinishAtThreadExit() {
+    const Uninterrupted whole;
+    finish_queued_work();
+  }
 };
 
 /// Devices of one API and one kind, which are looked for together.

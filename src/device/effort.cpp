@@ -43,6 +43,7 @@ class Counter {
       values_[id] = value_of(instruction);
       if (instruction.op == Op::begin_loop) loops_.emplace_back();
       if (instruction.op == Op::end_loop) close_loop();
+      if (instruction.op == Op::atomic_load) loops_.back().polls = true;
       if (instruction.op == Op::set) assign(instruction.slots[0], instruction.slots[1]);
       if (ir::info(instruction.op).signature == ir::Signature::comparison) note_test(instruction);
     }
@@ -53,6 +54,8 @@ class Counter {
   struct Loop {
     double cost = 0;
     bool holds_unknown = false;
+    /// It waits for another workgroup, which is seldom late.
+    bool polls = false;
     /// The read of a local that the loop's first test compares, and how far that is from its bound.
     std::optional<ir::Id> counter;
     i64 distance = 0;
@@ -111,8 +114,9 @@ class Counter {
   void close_loop() {
     const Loop loop = loops_.back();
     loops_.pop_back();
-    loops_.back().cost += loop.cost * loop.passes.value_or(loop.holds_unknown ? 1 : unknown_passes);
-    loops_.back().holds_unknown |= loop.holds_unknown || !loop.passes;
+    const double passes = loop.polls ? 1 : loop.passes.value_or(loop.holds_unknown ? 1 : unknown_passes);
+    loops_.back().cost += loop.cost * passes;
+    loops_.back().holds_unknown |= loop.holds_unknown || loop.polls || !loop.passes;
   }
 
   const plan::Launch& launch_;

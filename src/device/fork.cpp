@@ -15,7 +15,7 @@ bool forked = false;
 }  // namespace
 
 void watch_for_fork() {
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 }
 
 bool is_forked() { return forked; }

@@ -30,6 +30,12 @@ constexpr int most_parameters = 256;
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
+/// As `5e` does in `1.5e-3`, whose sign is then no operator.
+bool awaits_exponent(std::string_view word) {
+  return (word.ends_with('e') || word.ends_with('E')) && word.size() > 1 &&
+         std::all_of(word.begin(), word.end() - 1, is_digit);
+}
+
 std::string_view name_of(Text::Kind kind) { return kind == Text::Kind::kernel ? "kernel" : "SpirvModule"; }
 
 struct Token {
@@ -207,7 +213,8 @@ class Meter {
       if (c == ';') commas_ = 0;
       const bool is_member = previous_ == "." && is_word(c) && !is_digit(c) && !is_digit(before_previous_[0]);
       if (is_member || c == '[') levels_.back().hold(levels_.back().operand + 1);
-      if (std::string_view("+-*/%&|^!~?=<>").find(c) != std::string_view::npos) {
+      if (std::string_view("+-*/%&|^!~?=<>").find(c) != std::string_view::npos &&
+          !awaits_exponent(previous_)) {
         ++levels_.back().operators;
         levels_.back().operand = 0;
       }

@@ -122,7 +122,7 @@ double time_launch(device::Context& context, const device::Executable& whole, in
   alone.program.reach.resize(alone.program.inputs.size());
   double best = HUGE_VAL;
   for (int i = 0; i < (context.adapter.is_software ? 1 : timings); ++i)
-    best = std::min(best, context.backend().time([&] { context.run(alone, leaf, true); }) / count);
+    best = std::min(best, context.time([&] { context.run(alone, leaf, true); }) / count);
   return best;
 }
 

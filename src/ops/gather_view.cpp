@@ -5,6 +5,7 @@
 
 #include "ops/primitives.h"
 #include "tensel/elementwise.h"
+#include "tensor/capture.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -77,7 +78,8 @@ std::vector<Tensor> in_source(const index::View& view, const std::vector<Tensor>
 
 Tensor gather_view(const Tensor& source, const Tensor& indices, int axis) {
   const i64 most_work = source.size() / least_saving;
-  if (indices.size() == 0 || indices.size() >= most_work) return gather(source, indices, axis);
+  if (Captures::is_exporting() || indices.size() == 0 || indices.size() >= most_work)
+    return gather(source, indices, axis);
   const auto [base, views] = unviewed(source.node());
   const i64 size = element_count(base->shape);
   if (size >= most_work) return gather(source, indices, axis);

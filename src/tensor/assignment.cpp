@@ -2,6 +2,7 @@
 #include "tensor/assignment.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/fail.h"
 #include "device/faults.h"
@@ -32,13 +33,20 @@ Digest digest_of(const std::vector<index::View>& path) {
 void wait_for_checks(const graph::NodePtr& value) {
   if (!value->may_fail || Captures::current_trace() != 0) return;
   const std::scoped_lock lock(value->device->mutex);
-  // Views stay lazy, so that a broadcast takes no memory.
-  std::vector<graph::NodePtr> chain{value};
-  while (std::holds_alternative<graph::Reindex>(chain.back()->recipe))
-    chain.push_back(chain.back()->inputs[0]);
-  evaluate(std::span(&chain.back(), 1));
-  device::raise_faults(value->device->backend(), *chain.back()->buffer);
-  for (const graph::NodePtr& node : chain) node->may_fail = false;
+  // Only the checks run. The value stays lazy, so that it fuses, and a part of a huge tensor takes no memory.
+  std::vector<graph::NodePtr> doubtful{value};
+  std::unordered_set<const graph::Node*> seen{value.get()};
+  std::vector<graph::NodePtr> sources;
+  for (std::size_t i = 0; i < doubtful.size(); ++i) {
+    const graph::NodePtr node = doubtful[i];
+    if (node->buffer || std::holds_alternative<graph::Check>(node->recipe)) sources.push_back(node);
+    for (const graph::NodePtr& input : node->inputs) {
+      if (input->may_fail && seen.insert(input.get()).second) doubtful.push_back(input);
+    }
+  }
+  evaluate(sources);
+  for (const graph::NodePtr& node : sources) device::raise_faults(value->device->backend(), *node->buffer);
+  for (const graph::NodePtr& node : doubtful) node->may_fail = false;
 }
 
 }  // namespace

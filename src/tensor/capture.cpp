@@ -18,13 +18,15 @@ u64 next_trace() {
 
 }  // namespace
 
-Captures::Captures() : trace_(next_trace()) { active = this; }
+Captures::Captures(bool for_export) : trace_(next_trace()), for_export_(for_export) { active = this; }
 Captures::~Captures() { active = nullptr; }
 
 Captures::Pause::Pause() : paused_(std::exchange(active, nullptr)) {}
 Captures::Pause::~Pause() { active = paused_; }
 
 u64 Captures::current_trace() { return active != nullptr ? active->trace_ : 0; }
+
+bool Captures::is_exporting() { return active != nullptr && active->for_export_; }
 
 void Captures::note_evaluation() {
   if (active != nullptr) active->evaluated_ = true;

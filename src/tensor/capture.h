@@ -34,7 +34,7 @@ struct Draw {
 /// While one exists, its thread is tracing.
 class Captures {
  public:
-  Captures();
+  explicit Captures(bool for_export = false);
   Captures(const Captures&) = delete;
   Captures& operator=(const Captures&) = delete;
   ~Captures();
@@ -53,6 +53,8 @@ class Captures {
 
   /// Different for every trace; 0 if this thread is not tracing.
   static u64 current_trace();
+  /// An export serves ranges of sizes, so an operation must not choose its form by comparing two of them.
+  static bool is_exporting();
   /// The node to build on. While tracing, this captures the cell.
   static graph::NodePtr node_of(const std::shared_ptr<Cell>& cell);
   /// Assigns to a cell that is not a view. While tracing, this only notes the assignment.
@@ -76,6 +78,7 @@ class Captures {
   Capture& entry(const std::shared_ptr<Cell>& cell);
 
   u64 trace_;
+  bool for_export_;
   bool evaluated_ = false;
   std::unordered_map<const Cell*, Capture> captures_;
   std::vector<Draw> draws_;

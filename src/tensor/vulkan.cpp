@@ -2,6 +2,7 @@
 #include "core/fail.h"
 #include "device/faults.h"
 #include "device/vulkan/shared.h"
+#include "device/wait.h"
 #include "tensor/capture.h"
 #include "tensor/nodes.h"
 
@@ -46,6 +47,7 @@ SharedDevice::SharedDevice(const VulkanHandles& handles)
 }
 
 SharedDevice::~SharedDevice() {
+  const device::Uninterrupted whole;
   try {
     const std::scoped_lock held(*this);
     device_.context().close();

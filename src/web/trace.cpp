@@ -93,7 +93,7 @@ struct Tracer::Traced {
 
 Tracer::Traced Tracer::trace(const Point& point) const {
   const Device& device = signature_.device;
-  Captures captures;
+  Captures captures(/*for_export=*/true);
   const kernel::LiftFor lifting(target_);
   const Varying varying(signature_.inputs);
   Tensors placeholders;

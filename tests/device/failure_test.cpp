@@ -161,6 +161,18 @@ TEST_P(Failures, PoolsGiveBackTheirMemoryBeforeItRunsOut) {
   EXPECT_EQ(kept.to_vector<int>(), iota(size));
 }
 
+TEST_P(Failures, ATensorThatDoesNotFitLeavesNoPagesBehind) {
+  constexpr i64 mebibyte = 1 << 20;
+  if (adapter.target.page_bytes == 0) GTEST_SKIP() << "this device has no pages";
+  adapter.target.max_binding_bytes = adapter.target.page_bytes = mebibyte;
+  const Driver driver;
+  Context context("own", adapter);
+  Backend& backend = context.backend();
+  Driver::limit_memory(64 * mebibyte);
+  EXPECT_THROW(backend.allocate(100 * mebibyte), MemoryError);
+  EXPECT_LE(Driver::live_bytes(), mebibyte);
+}
+
 TEST_P(Failures, AFunctionsOwnConstantsAreMadeAgainAfterALoss) {
   const Driver driver;
   Context context("own", adapter);

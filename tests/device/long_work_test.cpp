@@ -32,6 +32,16 @@ TEST_P(LongWork, TheEstimateFollowsTheLengthOfAProduct) {
   }
 }
 
+TEST_P(LongWork, AScansPatienceIsNotCountedAsWork) {
+  if (adapter.target.gathers()) GTEST_SKIP() << "no workgroup waits for another here";
+  // As on a GPU, where a workgroup polls many times before it gives up.
+  adapter.target.loop_budget = 0;
+  Context context("own", adapter);
+  constexpr i64 size = 1 << 20;
+  const Tensor sums = cumsum(counting(size, 0, Device(context)), 0, {.dtype = DType::int32});
+  EXPECT_LE(instructions_for(sums, true) / size, 500);
+}
+
 TEST_P(LongWork, GoesInPartsAndGivesTheSameResult) {
   const auto results = [&](const Adapter& chosen) {
     const Driver driver;

@@ -8,6 +8,7 @@
 
 #include "core/files.h"
 #include "device/support.h"
+#include "tensel/wait.h"
 
 namespace tensel {
 namespace {
@@ -75,6 +76,15 @@ void queue_work() {
 TEST_F(Process, ExitsCleanlyWithWorkQueued) {
   EXPECT_EXIT((queue_work(), std::exit(0)), ExitedWithCode(0), "");
   EXPECT_EXIT((std::thread(queue_work).join(), std::exit(0)), ExitedWithCode(0), "");
+}
+
+TEST_F(Process, ExitsCleanlyThoughItsWaiterThrows) {
+  const auto run = [] {
+    queue_work();
+    set_waiter([](const std::function<bool()>& /*is_over*/) { throw std::logic_error("interrupted"); });
+    std::exit(0);
+  };
+  EXPECT_EXIT(run(), ExitedWithCode(0), "");
 }
 
 TEST_F(Process, ReusesAndRepairsTheDiskCache) {

@@ -121,6 +121,17 @@ def test_sizes_given_to_operations_keep_a_wide_range(tmp_path):
     assert type(ts.zeros(2).shape[0]) is int
 
 
+def test_windows_are_indexed_where_both_sizes_vary(tmp_path):
+    module, _ = ts.export_web(
+        lambda x, i: ts.take(ts.sliding_window_view(x, 8), i, axis=0),
+        tmp_path,
+        [np.zeros(1000, np.float32), np.zeros(10, np.int32)],
+        ranges={("x", 0): (16, 4096), ("i", 0): (1, 4096)},
+        backends=["webgpu"],
+    )
+    assert "4096" in module.read_text()
+
+
 def test_einops_keeps_a_wide_range(tmp_path):
     assert boxes(lambda x: rearrange(x, "(a b) -> (b a)", b=5), tmp_path)[-1][1] >= 2**20
 

@@ -120,6 +120,21 @@ def test_an_index_error_from_an_earlier_call_stops_all_of_a_calls_assignments():
     assert [count.tolist(), total.tolist()] == [[0], [3]]
 
 
+def test_assigning_runs_only_the_checks_and_each_of_them_once():
+    points = ts.asarray(np.arange(100_000, dtype=np.float32))[ts.arange(100_000)]
+    rows = ts.zeros((2, 100_000))
+    rows[0] = (points[:, None] - points)[5]
+    assert_same(rows[0], 5 - np.arange(100_000, dtype=np.float32))
+
+    x = ts.asarray(np.arange(8))[ts.arange(8)]
+    x[0] += 1
+    before = ts.stats().kernels_compiled, ts.stats().bytes_in_use
+    for i in range(1, 8):
+        x[i] += 1
+    assert (ts.stats().kernels_compiled, ts.stats().bytes_in_use) <= before
+    assert_same(x, np.arange(8) + 1)
+
+
 def test_an_assignment_that_fails_changes_nothing():
     x = ts.asarray(A)
     with pytest.raises(IndexError, match="index 4 is out of range"):

@@ -153,6 +153,13 @@ def test_long_code_within_the_limits_compiles():
     assert ts.Kernel(code, ["A"])(ts.ones(1)).shape == (1,)
 
 
+@pytest.mark.once
+def test_the_sign_of_an_exponent_is_not_counted_as_an_operator():
+    terms = "+".join(["2.5e-1 * x"] * 400)
+    kernel = ts.Kernel(f"void main() {{ float x = getA(0); setOutput({terms}); }}", ["A"])
+    assert kernel(ts.ones(1)).tolist() == [100]
+
+
 def test_double_is_exact_or_refused():
     kernel = ts.Kernel("void main() { double x = getA(0); setOutput(float(x + 1e-9lf - x) * 1e9); }", ["A"])
     if ts.default_device().supports(ts.float64):

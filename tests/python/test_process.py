@@ -17,6 +17,9 @@ import os, signal, sys, threading, time
 import numpy as np
 import tensel as ts
 
+# A job that a shell put in the background starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 def product(side):
     a = ts.asarray(np.ones((side, side), np.float32))
     return a @ a

@@ -212,13 +212,7 @@ void MemoryPool::grow(i64 bytes, Block::Use use) {
   lock.unlock();
   if (hoarding) trim();
   const i64 count = std::max<i64>(std::clamp(8 * bytes, smallest_block, largest_shared_block) / bytes, 1);
-  std::shared_ptr<const Block> block;
-  try {
-    block = std::make_shared<const Block>(gpu_, count * bytes, use);
-  } catch (const MemoryError&) {
-    trim();
-    block = std::make_shared<const Block>(gpu_, count * bytes, use);
-  }
+  const auto block = std::make_shared<const Block>(gpu_, count * bytes, use);
   lock.lock();
   for (i64 i = count - 1; i >= 0; --i)
     free_[{bytes, use}].push_back({block, i * bytes, bytes, ++slots_made_});

@@ -91,6 +91,7 @@ Adapter shared_adapter(const VulkanHandles& handles) {
       handles.device == VK_NULL_HANDLE || handles.create_info == nullptr) {
     throw ValueError("SharedDevice: give the instance, the physical device, the device and its create_info");
   }
+  check_not_forked();
   watch_for_fork();
   std::optional<PhysicalDevice> physical;
   if (handles.api_version >= VK_API_VERSION_1_1 && load_functions())

@@ -345,8 +345,9 @@ class Printer {
     const bool paged = accesses_buffer(instruction.op) && kernel_.buffers[access.buffer].paged;
     if (accesses_buffer(instruction.op)) {
       const Type type = kernel_.code[instruction.slots[0]].type;
+      // An access chain takes its index as signed, and only an index of bytes can reach 2^31 in one binding.
       pointer = paged ? page_pointer(access, operands[0], type)
-                      : buffer_pointer(access, low_word(operands[0], type));
+                      : buffer_pointer(access, access.bytes == 1 ? operands[0] : low_word(operands[0], type));
     }
     // A load or store by address must state its alignment.
     const auto aligned = [&](Words all) {
