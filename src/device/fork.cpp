@@ -2,6 +2,10 @@
 #include "device/fork.h"
 
 #include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
 
 #include "device/wait.h"
 #include "tensel/error.h"
@@ -12,10 +16,21 @@ namespace {
 // Written only while the child has one thread.
 bool forked = false;
 
+/// A driver's exit handlers would free its parent's objects, through the files that the two share, and the
+/// parent would then read stale results. The last handler to be registered runs first.
+void enter_child() {
+  forked = true;
+  const auto leave = [](int status, void* /*unused*/) {
+    std::fflush(nullptr);
+    _exit(status);
+  };
+  on_exit(leave, nullptr);
+}
+
 }  // namespace
 
 void watch_for_fork() {
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, enter_child);
 }
 
 bool is_forked() { return forked; }

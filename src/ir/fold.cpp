@@ -2,6 +2,7 @@
 #include "ir/fold.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace tensel::ir {
 
@@ -86,6 +87,7 @@ std::optional<Value> fold_unary(Op op, Type type, Value a) {
     if (op == Op::bit_not) return builder.constant(type, ~*bits);
     if (op == Op::bitcast || op == Op::low) return builder.constant(type, *bits);
     if (op == Op::high) return builder.constant(type, *bits >> 32);
+    if (op == Op::find_msb) return builder.constant(type, static_cast<u64>(std::bit_width(*bits)) - 1);
   }
   const Instruction source = builder.definition(a);
   if (op == source.op && (op == Op::bitcast || op == Op::bit_not)) return Value{&builder, source.slots[0]};

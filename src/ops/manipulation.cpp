@@ -42,13 +42,21 @@ Tensor join(std::span<const Tensor> parts, int axis) {
 Tensor repeat_axis(std::string_view operation, const Tensor& x, int axis, i64 count, bool as_whole) {
   if (count < 0) fail<ValueError>("{}: the count {} is negative", operation, count);
   if (count == 1) return x;
-  const int added = as_whole ? axis : axis + 1;
-  Shape spread = x.shape();
+  int added = as_whole ? axis : axis + 1;
+  Tensor source = x;
+  if (x.ndim() == max_rank) {
+    // There is no room for another axis, so those on each side of it are joined.
+    const auto middle = x.shape().begin() + added;
+    source = reshape(
+        x, {element_count(Shape(x.shape().begin(), middle)), element_count(Shape(middle, x.shape().end()))});
+    added = 1;
+  }
+  Shape spread = source.shape();
   spread.insert(spread.begin() + added, count);
   check_shape(operation, spread);
   Shape joined = x.shape();
   joined[axis] *= count;
-  return reshape(broadcast_to(expand_dims(x, added), spread), joined);
+  return reshape(broadcast_to(expand_dims(source, added), spread), joined);
 }
 
 }  // namespace

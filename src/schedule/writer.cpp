@@ -2,6 +2,7 @@
 #include "schedule/writer.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/containers.h"
@@ -23,6 +24,19 @@ Value resized(Value index, index::Range range, Type type) {
   if (index.type() == type) return index;
   if (type == Type::u32) return ir::low_word(index);
   return range.lo >= 0 ? ir::zero_extend(index, type) : ir::sign_extend(index, type);
+}
+
+/// For an `x` from 0 to `most`. GPUs have no 64-bit division, so this takes two of 32 bits where they
+/// suffice.
+Value divide_by_constant(Value x, i64 most, i64 divisor) {
+  const int spare = std::max(static_cast<int>(std::bit_width(static_cast<u64>(most))) - 32, 0);
+  if (x.type() == Type::u32 || divisor > i64{UINT32_MAX} >> spare) return x / x.like_bits(divisor);
+  const Value upper = ir::low_word(x >> spare);
+  const Value by = upper.like_bits(divisor);
+  const Value first = ir::zero_extend(upper / by, Type::u64);
+  if (spare == 0) return first;
+  const Value rest = (upper - upper / by * by) << spare | (ir::low_word(x) & ((u64{1} << spare) - 1));
+  return first << spare | ir::zero_extend(rest / by, Type::u64);
 }
 
 Value signed_min(Value a, Value b) {
@@ -105,7 +119,8 @@ Value Writer::divide(const Expr& dividend, const Expr& divisor) {
     return apply(non_negative ? Op::shr : Op::sar, x, word(ceil_log2(*constant)));
   // Rounding down: for a negative x, x / d is ~(~x / d).
   const Value sign = non_negative ? x.like(0) : shift_right_signed(x, bits_of(type) - 1);
-  if (constant) return ((x ^ sign) / x.like_bits(*constant)) ^ sign;
+  const i64 most = std::max(dividend.range().hi, ~dividend.range().lo);
+  if (constant) return divide_by_constant(x ^ sign, most, *constant) ^ sign;
   if (type == Type::u64) return ((x ^ sign) / value(divisor, type)) ^ sign;
   const Value product =
       apply(Op::mul_high, (x ^ sign) << 1, parameter({Parameter::Kind::reciprocal, divisor}));

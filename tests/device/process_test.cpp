@@ -67,6 +67,19 @@ TEST_F(Process, AForkedChildGetsAnErrorAndItsParentGoesOn) {
   EXPECT_EXIT(run(), ExitedWithCode(3), "after fork");
 }
 
+TEST_F(Process, AForkedChildSkipsTheExitHandlersThatItInherited) {
+  const auto run = [] {
+    eval(counting(10) + 1);
+    // Stands for a driver's.
+    std::atexit([] { _exit(9); });
+    if (fork() == 0) std::exit(7);
+    int status = 0;
+    wait(&status);
+    _exit(WEXITSTATUS(status));
+  };
+  EXPECT_EXIT(run(), ExitedWithCode(7), "");
+}
+
 void queue_work() {
   const Tensor x = counting(1 << 20);
   eval(cumsum(x));

@@ -1,6 +1,7 @@
 """Tensors past one binding and past 32-bit indices, at sizes that a software driver can afford."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +68,16 @@ def test_places_past_32_bits_are_exact():
     assert_same(repeated[5 :: 2**30 + 1], row[np.arange(5, repeated.size, 2**30 + 1) % row.size])
     padded = ts.pad(repeated, 3, mode="reflect")
     assert_same(padded[-5:], np.pad(row, 3, mode="reflect")[-5:])
+
+
+def test_the_driver_never_sees_a_constant_divisor_of_64_bits():
+    function = ts.compile(lambda x: x // 67 + x % (2**40 + 1))
+    host = np.arange(-500, 500) * (2**33 + 1)
+    source = function.explain(host).kernels[0].source("spirv")
+    divisors = re.findall(r"OpUDiv %ulong \S+ (\S+)", source)
+    assert divisors
+    assert not set(divisors) & set(re.findall(r"(\S+) = OpConstant", source))
+    assert_same(function(host), host // 67 + host % (2**40 + 1))
 
 
 def test_random_numbers_do_not_repeat_after_32_bits_of_places():

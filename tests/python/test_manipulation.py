@@ -135,3 +135,9 @@ ERRORS = [
 def test_error_names_the_cause(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+def test_repeat_and_tile_work_at_the_greatest_rank():
+    a = np.arange(24, dtype=np.int32).reshape(2, *[1] * 7, 3, *[1] * 6, 4)
+    assert_same(ts.repeat(a, 2, axis=8), np.repeat(a, 2, axis=8))
+    assert_same(ts.tile(a, (2, *[1] * 14, 3)), np.tile(a, (2, *[1] * 14, 3)))

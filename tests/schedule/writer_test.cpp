@@ -90,6 +90,29 @@ RC_GTEST_PROP(Writer, ComputesIndicesPast32Bits, ()) {
   }
 }
 
+RC_GTEST_PROP(Writer, DividesWideIndicesBySmallConstantsInWords, ()) {
+  Target target = ir::full_target();
+  target.wide_indices = true;
+  const i64 most = std::max(index::pick(1, i64{1} << 38) >> index::pick(0, 7), i64{1} << 31);
+  const i64 divisor = std::max<i64>(index::pick(1, i64{1} << 24) >> index::pick(0, 23), 3);
+  const i64 multiple = index::pick(1, most / divisor) * divisor;
+  for (const i64 x : {most, multiple, multiple - 1, -multiple, -most}) {
+    Writer writer(target, "index", 1);
+    Values halves;
+    for (const int i : {0, 1})
+      halves.push_back(writer.load({writer.buffer(0, "in", false)}, writer.word(i))[0]);
+    const Expr index = writer.bind(ir::from_words(ir::Type::u64, halves), {-most, most});
+    halves = ir::to_words(writer.value(index / divisor, ir::Type::u64));
+    for (const int i : {0, 1}) writer.store({writer.buffer(1, "out", true)}, writer.word(i), {halves[i]});
+    const Stage stage = writer.finish();
+    for (const ir::Instruction& instruction : stage.kernel->code)
+      RC_ASSERT(instruction.op != ir::Op::udiv || instruction.type == ir::Type::u32);
+    ir::Memory memory{{static_cast<u32>(x), static_cast<u32>(x >> 32)}, {0, 0}};
+    run(stage, memory, {});
+    RC_ASSERT(static_cast<i64>(u64{memory[1][1]} << 32 | memory[1][0]) == floor_div(x, divisor));
+  }
+}
+
 TEST(Writer, RefusesAWordThatCannotHoldItsIndex) {
   Target target = ir::full_target();
   target.wide_indices = true;

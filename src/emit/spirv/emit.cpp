@@ -3,6 +3,8 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include <bit>
+
 #include "core/fail.h"
 #include "emit/spirv/module.h"
 #include "emit/spirv/workgroup.h"
@@ -300,6 +302,9 @@ class Printer {
                            module_.constant(spv::OpConstantNull, real(16))};
         return opaque(compute(spv::OpBitcast, type, {compute(spv::OpCompositeConstruct, pair, halves)}));
       }
+      case Op::udiv:
+        if (instruction.type == Type::u64) operands[1] = unknown_divisor(instruction.slots[1]);
+        break;
       default: break;
     }
     const Opcodes opcodes = opcodes_of(instruction.op);
@@ -308,6 +313,15 @@ class Printer {
     const spv::Op opcode = first == Type::boolean ? opcodes.boolean : numeric;
     expect(opcode != spv::OpNop, "every operation has an opcode");
     return compute(opcode, type, operands);
+  }
+
+  /// NVIDIA's driver 580 has given quotients that were one too low where it knew a 64-bit divisor.
+  u32 unknown_divisor(ir::Id divisor) {
+    const ir::Instruction& given = kernel_.code[divisor];
+    if (given.op != Op::constant || std::has_single_bit(given.immediate)) return results_[divisor];
+    const Words halves{opaque(number(static_cast<u32>(given.immediate))), number(given.immediate >> 32)};
+    return compute(spv::OpBitcast, type_of(Type::u64),
+                   {compute(spv::OpCompositeConstruct, words(2), halves)});
   }
 
   /// The same word, by way of a zero that the driver cannot know: launches have one layer of workgroups.
