@@ -33,8 +33,9 @@ def check(mode, shape, weights, dtype, transposed=False, packed=True, seed=0, **
         ((1, 512, 3, 3), (16, 512, 3, 3), {"padding": 1}),
         ((1, 24, 14, 14), (40, 24, 1, 1), {"stride": 2}),
         ((1, 16, 12, 12), (16, 1, 3, 3), {"padding": 1, "groups": 16}),
+        ((3, 10, 29, 27), (22, 10, 3, 3), {"stride": 2, "padding": 1}),
     ],
-    ids=["stem", "dense", "deep", "pointwise", "depthwise"],
+    ids=["stem", "dense", "deep", "pointwise", "depthwise", "ragged"],
 )
 def test_usual_layers(shape, weights, options, dtype):
     check("compiled", shape, weights, dtype, **options)

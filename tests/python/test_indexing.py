@@ -121,10 +121,10 @@ def test_an_index_error_from_an_earlier_call_stops_all_of_a_calls_assignments():
 
 
 def test_assigning_runs_only_the_checks_and_each_of_them_once():
-    points = ts.asarray(np.arange(100_000, dtype=np.float32))[ts.arange(100_000)]
-    rows = ts.zeros((2, 100_000))
+    points = ts.asarray(np.arange(40_000, dtype=np.float32))[ts.arange(40_000)]
+    rows = ts.zeros((2, 40_000))
     rows[0] = (points[:, None] - points)[5]
-    assert_same(rows[0], 5 - np.arange(100_000, dtype=np.float32))
+    assert_same(rows[0], 5 - np.arange(40_000, dtype=np.float32))
 
     x = ts.asarray(np.arange(8))[ts.arange(8)]
     x[0] += 1

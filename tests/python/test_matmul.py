@@ -71,6 +71,18 @@ def test_a_product_that_fills_many_tiles(dtype):
     check("compiled", (520, 72), (72, 512), dtype)
 
 
+@pytest.mark.parametrize(
+    ("mode", "left", "right", "dtype"),
+    [
+        ("plain", (3, 127, 33), (33, 101), ts.float32),
+        ("compiled", (2, 1, 70, 50), (3, 50, 57), ts.int8),
+        ("compiled", (1501, 17), (17, 403), ts.float16),
+    ],
+)
+def test_a_million_terms_in_ragged_rows_and_columns(mode, left, right, dtype):
+    check(mode, left, right, dtype)
+
+
 @both_modes
 def test_a_long_product_is_not_cut_short(mode):
     ones = np.ones((2, 200_000), np.float32)

@@ -64,6 +64,12 @@ def test_operation_agrees_with_numpy(browser, name):
     browser.check(*CASES[name], calls, tolerance=1e-4, ranges={("x", 0): (1, 200)})
 
 
+def test_a_large_product_takes_any_number_of_rows(browser):
+    weight = random_array(rng, (24, 70), ts.float32)
+    calls = [(random_array(rng, (n, 24), ts.float32),) for n in (1999, 1, 6)]
+    browser.check(*alike(lambda xp, x: x @ weight), calls, ranges={("x", 0): (1, 2000)})
+
+
 FILTERED = {
     "gaussian_blur": lambda image: ts.image.gaussian_blur(image, sigma=1.5),
     "sobel": lambda image: ts.image.sobel(image, 0),

@@ -25,8 +25,8 @@ constexpr i64 texel_bytes = 16;
 constexpr i64 widest_row = 4096;
 constexpr i64 most_buffer_bytes = i64{1} << 30;
 constexpr i64 most_spare_bytes = i64{1} << 28;
-// A kernel writes its output, and on some drivers an alarm.
-constexpr int most_outputs = 2;
+// What OpenGL ES 3.0 promises.
+constexpr int most_outputs = 4;
 
 /// The rows that hold some texels. A single row is cut to a power of two, so that sizes can share textures.
 struct Area {

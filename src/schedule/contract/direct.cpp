@@ -14,6 +14,12 @@ constexpr i64 most_unrolled_terms = 25;
 // Keeps a fragment far from drivers' loop budgets and watchdogs.
 constexpr i64 most_gather_steps = 8192;
 
+// A fragment can write this many textures on every device.
+constexpr i64 rows_together = 4;
+// Below these, the fetches that rows share save less than a second pass costs.
+constexpr i64 least_shared_depth = 16;
+constexpr i64 least_shared_terms = 1 << 20;
+
 /// The box of the depth that one pass of the loop sums. Results in different rows share few loads or
 /// addresses, so their passes are kept short.
 Shape choose_step(const Product& p, const Points& results) {
@@ -104,6 +110,69 @@ Shape choose_block(const Product& p, const Target& target) {
   return block;
 }
 
+bool shares_rows(const Product& p, const Target& target) {
+  const i64 depth = limit_of(product(p.depths()));
+  const i64 results = limit_of(product(p.whole.extents));
+  return !p.form.groups && size_of(sum_type(p.left.dtype())) == 4 && depth >= least_shared_depth &&
+         depth <= most_gather_steps && results >= least_shared_terms / depth &&
+         results <= target.max_binding_bytes / 4 && limit_of(product(p.rows())) >= rows_together &&
+         limit_of(p.columns()) >= texel_words &&
+         p.whole.input_slots + rows_together + 1 <= target.max_bindings;
+}
+
+/// Fetches bound a fragment, and a square of results needs 2.5 times fewer than its rows alone do. So a first
+/// pass writes each row of such a square to a texture of its own, and a second takes them in the output's
+/// order.
+Schedule gather_squares(const Product& p, const Target& target) {
+  const Expr rows = product(p.rows());
+  std::vector<Expr> extents = p.batches();
+  extents.insert(extents.end(), {ceil_div(rows, rows_together), p.columns()});
+  Schedule schedule;
+  std::vector<StateGrid> grids;
+  while (length(grids) < rows_together)
+    grids.push_back(StateGrid::banded(schedule, p.whole, extents, target));
+
+  TexelWriter first(target, "contract_squares", grids[0].texels());
+  const Points own = grids[0].own_points(first);
+  Points results;
+  for (i64 i = 0; i < rows_together; ++i) {
+    for (const auto& [at, valid] : own) {
+      const Expr row = at.end()[-2] * rows_together + i;
+      Point& result =
+          results.emplace_back(Point{p.result_at({at.begin(), at.end() - 2}, row, at.back()), valid});
+      if (rows % rows_together != 0) result.valid.require_below(row, rows);
+    }
+  }
+  const Shape step = choose_step(p, results);
+  const State sums = sum_steps(first, p, results, step, 0, count_steps(p, step));
+  for (i64 i = 0; i < rows_together; ++i)
+    grids[i].put(first, {sums.begin() + i * texel_words, sums.begin() + (i + 1) * texel_words});
+  schedule.stages.push_back(first.finish());
+
+  OutputWriter writer(target, "contract", p.whole);
+  Points places;
+  std::vector<Expr> owners;
+  for (const auto& [at, valid] : writer.lanes()) {
+    Expr row = 0;
+    for (int axis = p.form.batch_axes; axis < length(at) - 1; ++axis)
+      row = row * p.whole.extents[axis] + at[axis];
+    Point& place = places.emplace_back(Point{{at.begin(), at.begin() + p.form.batch_axes}, valid});
+    place.coordinates.insert(place.coordinates.end(), {0, row / rows_together, at.back()});
+    owners.push_back(row % rows_together);
+  }
+  std::vector<Values> choices(places.size());
+  for (const StateGrid& grid : grids) {
+    const std::vector<State> found = grid.get(writer, places, {zero_sum(writer, p)});
+    for (int lane = 0; lane < length(found); ++lane) choices[lane].push_back(found[lane][0]);
+  }
+  Values totals;
+  for (int lane = 0; lane < length(places); ++lane)
+    totals.push_back(pick(writer, owners[lane], choices[lane]));
+  writer.put_results(p.finish(writer, writer.lanes(), totals));
+  schedule.stages.push_back(writer.finish());
+  return schedule;
+}
+
 }  // namespace
 
 Schedule schedule_direct(const Product& p, const Target& target) {
@@ -129,6 +198,7 @@ Schedule schedule_direct(const Product& p, const Target& target) {
 }
 
 Schedule gather_contraction(const Product& p, const Target& target) {
+  if (shares_rows(p, target)) return gather_squares(p, target);
   OutputWriter writer(target, "contract", p.whole);
   const Shape step = choose_step(p, writer.lanes());
   const Expr steps = count_steps(p, step);

@@ -18,6 +18,14 @@ i64 lanes_of(const Problem& problem) { return vector_bytes / size_of(problem.out
 // sooner, and a visitor with no GPU waits over ten times as long for a kernel with barriers.
 constexpr i64 most_elements_without_workgroups = 1 << 21;
 
+// The height of the blocks of fragments that GPUs commonly shade together.
+constexpr i64 band_rows = 8;
+
+/// The place of the same element once each block of `rows` by `columns` has been transposed.
+Expr transposed_in_blocks(const Expr& place, i64 rows, i64 columns) {
+  return place / (rows * columns) * (rows * columns) + place % columns * rows + place / columns % rows;
+}
+
 /// How many runs of a texel's worth the output has along each axis.
 std::vector<Expr> runs_of(const Problem& problem) {
   std::vector<Expr> counts(problem.rank(), 1);
@@ -93,11 +101,12 @@ void OutputWriter::put_results(const Values& computed) {
 }
 
 StateGrid::StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words,
-                     i64 bundle)
+                     i64 bundle, i64 row)
     : slot_(problem.input_slots + 1 + length(schedule.scratch)),
       extents_(std::move(extents)),
       texels_each_(ceil_div(words, texel_words)),
-      bundle_(bundle) {
+      bundle_(bundle),
+      row_(row) {
   schedule.scratch.push_back({texels() * vector_bytes});
 }
 
@@ -106,17 +115,31 @@ StateGrid StateGrid::bundled(Schedule& schedule, const Problem& problem, std::ve
   return {schedule, problem, std::move(extents), words, std::max(texel_words / words, 1)};
 }
 
+StateGrid StateGrid::banded(Schedule& schedule, const Problem& problem, std::vector<Expr> extents,
+                            const Target& target) {
+  return {schedule, problem, std::move(extents), 1, texel_words, target.texture_width};
+}
+
 std::vector<Expr> StateGrid::bundles() const {
   std::vector<Expr> counts = extents_;
   if (bundle_ > 1) counts.back() = ceil_div(counts.back(), bundle_);
   return counts;
 }
 
-Expr StateGrid::texels() const { return product(bundles()) * texels_each_; }
+Expr StateGrid::texels() const {
+  const Expr count = product(bundles()) * texels_each_;
+  return row_ > 0 ? ceil_div(count, band_rows * row_) * (band_rows * row_) : count;
+}
 
 Coordinates StateGrid::own(TexelWriter& writer) const {
-  Coordinates first =
-      writer.bind_digits(writer.texel() / texels_each_, bundles(), completed({}, length(extents_)));
+  Expr number = writer.texel() / texels_each_;
+  if (row_ > 0) {
+    const Expr count = product(bundles());
+    const Value down = writer.value(transposed_in_blocks(number, band_rows, row_));
+    writer.when(down >= writer.value(count), [&] { writer.emit(ir::Op::finish, ir::Type::none); });
+    number = writer.bind_below(down, count);
+  }
+  Coordinates first = writer.bind_digits(number, bundles(), completed({}, length(extents_)));
   if (bundle_ > 1) first.back() = first.back() * bundle_;
   return first;
 }
@@ -152,6 +175,8 @@ std::vector<State> StateGrid::get(Writer& writer, const Points& points, const St
     Expr number = 0;
     for (int axis = 0; axis < length(padded); ++axis)
       number = number * padded[axis] + point.coordinates[axis];
+    if (row_ > 0)
+      number = transposed_in_blocks(number / bundle_, row_, band_rows) * bundle_ + number % bundle_;
     for (i64 i = 0; i < words; ++i)
       lanes.push_back({number * (texels_each_ * texel_words / bundle_) + i, point.valid});
   }

@@ -50,6 +50,10 @@ class StateGrid {
       : StateGrid(schedule, problem, std::move(extents), words, 1) {}
   /// The same, but states of one or two words share a texel with their neighbours along the last axis.
   static StateGrid bundled(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words);
+  /// A bundled grid of words whose texels run down bands of the texture. Fragments are shaded in squares, so
+  /// a few long ones in a single row would leave most lanes idle.
+  static StateGrid banded(Schedule& schedule, const Problem& problem, std::vector<Expr> extents,
+                          const Target& target);
 
   [[nodiscard]] const std::vector<Expr>& extents() const { return extents_; }
   [[nodiscard]] Expr texels() const;
@@ -66,7 +70,8 @@ class StateGrid {
   }
 
  private:
-  StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words, i64 bundle);
+  StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words, i64 bundle,
+            i64 row = 0);
   /// The extents, with the last counted in bundles.
   [[nodiscard]] std::vector<Expr> bundles() const;
 
@@ -74,6 +79,8 @@ class StateGrid {
   std::vector<Expr> extents_;
   i64 texels_each_;
   i64 bundle_;
+  /// The texture's width if the grid is banded, and otherwise 0.
+  i64 row_;
 };
 
 State joined(const std::vector<State>& states);
