@@ -9,6 +9,7 @@ struct PropertySeed : testing::Environment {
   void SetUp() override { setenv("RC_PARAMS", "seed=1 max_success=400", /*replace=*/0); }
 };
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): GoogleTest registers its tests in the same way.
 const testing::Environment* const seed = testing::AddGlobalTestEnvironment(new PropertySeed);
 
 }  // namespace

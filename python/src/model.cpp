@@ -92,7 +92,8 @@ void bind_reports(nb::module_& m) {
       .def(
           "save_trace",
           [](const ModelProfile& self, const std::filesystem::path& path) { save_trace(path, self); },
-          "path"_a, "Writes the kernels as a JSON trace that Perfetto opens.")
+          "path"_a, nb::sig("def save_trace(self, path: str | os.PathLike[str]) -> None"),
+          "Writes the kernels as a JSON trace that Perfetto opens.")
       .def("__repr__", [](const ModelProfile& self) { return to_string(self); });
 }
 

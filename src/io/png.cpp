@@ -201,7 +201,7 @@ std::vector<std::byte> encode_png(const Picture& picture, const image::WriteOpti
                    static_cast<std::uint8_t>(8 * size_of(picture.dtype)),
                    color_types.at(picture.channels - 1)};
   check(spng_set_ihdr(png.get(), &header));
-  spng_unknown_chunk cicp{};
+  spng_unknown_chunk cicp{.location = SPNG_AFTER_IHDR};
   set_profile(png.get(), options.profile, cicp);
   check(spng_encode_chunks(png.get()));
   append_png_pixels(picture, file);

@@ -61,6 +61,7 @@ TEST(Contract, KernelsWithMatricesAreValid) {
     for (const plan::Launch& launch : launches_for(target, DType::float16)) {
       if (!uses_matrices(*launch.stage->kernel)) continue;
       const std::vector<u32> module = spirv::emit(launch.stage->kernel, target);
+      // NOLINTNEXTLINE(bugprone-command-processor): the text is fixed.
       FILE* pipe = popen(R"("$TENSEL_TEST_SPIRV_VAL" --target-env vulkan1.1 -)", "w");
       ASSERT_NE(pipe, nullptr);
       EXPECT_EQ(std::fwrite(module.data(), sizeof(u32), module.size(), pipe), module.size());
