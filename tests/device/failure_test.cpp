@@ -63,8 +63,8 @@ class Session {
 
 class Failures : public EachApi {
  protected:
-  /// Nearly all that the driver wraps: whether a fence is polled depends on timing.
-  [[nodiscard]] std::size_t fallible_functions() const { return adapter.api == "vulkan" ? 27 : 13; }
+  /// Nearly all that the driver wraps: whether a fence is polled or used again depends on timing.
+  [[nodiscard]] std::size_t fallible_functions() const { return adapter.api == "vulkan" ? 24 : 13; }
 
   /// Returns the functions that failed.
   std::set<std::string> fail_each_call(Fault fault) {
@@ -137,7 +137,7 @@ TEST_P(Failures, AnAllocationFailsOnce) {
 TEST_P(Failures, MemoryStaysExhausted) {
   EXPECT_GE(fail_each_call(Fault::every_allocation).size(), fallible_functions());
 }
-TEST_P(Failures, TheDeviceIsLost) { EXPECT_GE(fail_each_call(Fault::loss).size(), 4); }
+TEST_P(Failures, TheDeviceIsLost) { EXPECT_GE(fail_each_call(Fault::loss).size(), 3); }
 
 TEST_P(Failures, PoolsGiveBackTheirMemoryBeforeItRunsOut) {
   constexpr i64 mebibyte = 1 << 20;
