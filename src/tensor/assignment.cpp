@@ -33,19 +33,23 @@ Digest digest_of(const std::vector<index::View>& path) {
 void wait_for_checks(const graph::NodePtr& value) {
   if (!value->may_fail || Captures::current_trace() != 0) return;
   const std::scoped_lock lock(value->device->mutex);
-  // Only the checks run. The value stays lazy, so that it fuses, and a part of a huge tensor takes no memory.
+  // Of the value and what it views, the smallest is stored: a broadcast, or the rest of a slice, may be huge.
+  graph::NodePtr smallest = value;
+  for (graph::NodePtr node = value; std::holds_alternative<graph::Reindex>(node->recipe);) {
+    node = graph::NodePtr(node->inputs[0]);
+    if (element_count(node->shape) <= element_count(smallest->shape)) smallest = node;
+  }
+  // That runs every check behind the value, so none of these needs another wait.
   std::vector<graph::NodePtr> doubtful{value};
   std::unordered_set<const graph::Node*> seen{value.get()};
-  std::vector<graph::NodePtr> sources;
   for (std::size_t i = 0; i < doubtful.size(); ++i) {
-    const graph::NodePtr node = doubtful[i];
-    if (node->buffer || std::holds_alternative<graph::Check>(node->recipe)) sources.push_back(node);
-    for (const graph::NodePtr& input : node->inputs) {
+    const graph::Node& node = *doubtful[i];
+    for (const graph::NodePtr& input : node.inputs) {
       if (input->may_fail && seen.insert(input.get()).second) doubtful.push_back(input);
     }
   }
-  evaluate(sources);
-  for (const graph::NodePtr& node : sources) device::raise_faults(value->device->backend(), *node->buffer);
+  evaluate(std::span(&smallest, 1));
+  device::raise_faults(value->device->backend(), *smallest->buffer);
   for (const graph::NodePtr& node : doubtful) node->may_fail = false;
 }
 

@@ -120,7 +120,7 @@ def test_an_index_error_from_an_earlier_call_stops_all_of_a_calls_assignments():
     assert [count.tolist(), total.tolist()] == [[0], [3]]
 
 
-def test_assigning_runs_only_the_checks_and_each_of_them_once():
+def test_assigning_stores_no_more_than_the_value_and_waits_once():
     points = ts.asarray(np.arange(40_000, dtype=np.float32))[ts.arange(40_000)]
     rows = ts.zeros((2, 40_000))
     rows[0] = (points[:, None] - points)[5]
@@ -133,6 +133,15 @@ def test_assigning_runs_only_the_checks_and_each_of_them_once():
         x[i] += 1
     assert (ts.stats().kernels_compiled, ts.stats().bytes_in_use) <= before
     assert_same(x, np.arange(8) + 1)
+
+
+def test_assigning_a_few_picks_lets_their_source_go():
+    picks = ts.zeros((4, 2), ts.int32)
+    before = ts.stats().bytes_in_use
+    for i in range(4):
+        picks[i] = ts.asarray(np.full(1 << 18, i, np.int32))[np.array([1, 5])]
+    assert ts.stats().bytes_in_use - before < 1 << 20
+    assert picks[:, 0].tolist() == [0, 1, 2, 3]
 
 
 def test_an_assignment_that_fails_changes_nothing():
