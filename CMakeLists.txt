@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tensel VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Compiles tensor programs into fused GPU shaders and runs them on any GPU")
 
@@ -11,7 +11,12 @@ option(TENSEL_WERROR "Treat warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Tensel needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+# There are no modules, and looking for them would preprocess every file twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -21,10 +26,6 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_library(tensel_warnings INTERFACE)
 target_compile_options(tensel_warnings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TENSEL_WERROR}>:-Werror>)
-# GCC 12 sees impossible lengths in `"text" + std::string(...)` when it optimises (GCC bug 105329).
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  target_compile_options(tensel_warnings INTERFACE -Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overflow)
-endif()
 
 include(cmake/notices.cmake)
 add_subdirectory(src)

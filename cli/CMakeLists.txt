@@ -10,6 +10,7 @@ add_library(tensel_cli STATIC ${sources})
 target_compile_definitions(tensel_cli PRIVATE TENSEL_VERSION="${PROJECT_VERSION}")
 # The time goes in the library. This is mostly CLI11's templates, which are slow to optimise.
 target_compile_options(tensel_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+target_precompile_headers(tensel_cli PRIVATE <CLI/CLI.hpp> <fmt/format.h> <nlohmann/json.hpp>)
 target_link_libraries(tensel_cli PRIVATE tensel tensel_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   Threads::Threads)
 

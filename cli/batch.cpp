@@ -81,7 +81,7 @@ std::string attempt(const Files& files, const Job& job, const std::shared_future
   } catch (const std::exception& error) {
     cause = error.what();
   }
-  return cause.find(files.input) != std::string::npos ? cause : files.input + ": " + cause;
+  return cause.contains(files.input) ? cause : files.input + ": " + cause;
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ std::vector<fs::path> export_kernel(Options options) {
       {"float", DType::float32}, {"int", DType::int32}, {"uint", DType::uint32}, {"bool", DType::bool_}};
   std::map<std::string, std::string> uniforms;
   std::erase_if(options.kernel.uniforms, [&](const std::string& uniform) {
-    if (uniform.find('=') != std::string::npos) return false;
+    if (uniform.contains('=')) return false;
     const auto [name, type] = split(uniform, ':', "NAME:TYPE");
     if (!scalar_types.contains(type))
       throw CLI::ValidationError("give " + name +

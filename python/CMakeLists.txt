@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.14 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -17,6 +17,8 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(_core PRIVATE tensel_cli tensel tensel_warnings)
 # Drivers carry their own copies of the shader libraries, which must not bind to these.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+# The C++ library of the system, or one that another package has loaded, may be older than GCC's.
+target_link_options(_core PRIVATE -static-libstdc++)
 target_precompile_headers(_core PRIVATE src/bindings.h)
 
 nanobind_add_stub(tensel_stubs MODULE tensel._core RECURSIVE PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}

@@ -41,14 +41,17 @@ with open("pyproject.toml", "rb") as file:
 ' "$@" | pip_install -r /dev/stdin
 }
 
+# GCC, CMake and Python are not among these, as Debian's are too old.
 install_build_tools() {
   # glslang's CMake package names the programs of glslang-tools.
-  apt_install ca-certificates g++ cmake ninja-build pkgconf python3-dev python3-venv \
+  apt_install ca-certificates ninja-build pkgconf \
     libvulkan-dev mesa-vulkan-drivers spirv-headers spirv-tools glslang-dev glslang-tools \
     libspirv-cross-c-shared-dev libfmt-dev libxxhash-dev libcli11-dev libspng-dev zlib1g-dev libjpeg-dev libexif-dev \
     libegl-dev libgles-dev libegl-mesa0 libgl1-mesa-dri libprotozero-dev nlohmann-json3-dev
-  # The distribution's Python is the one whose headers were just installed.
-  if [[ ! -x .venv/bin/pip ]]; then "${PYTHON:-/usr/bin/python3}" -m venv .venv; fi
+  # The tests need onnxruntime, which has no build for a later Python. Tensel itself runs on those too.
+  local preferred
+  preferred=$(command -v "python$(<.python-version)" || echo python3)
+  if [[ ! -x .venv/bin/pip ]]; then "${PYTHON:-$preferred}" -m venv .venv; fi
   pip_install_listed build-system requires
 }
 
@@ -60,6 +63,13 @@ build() {
   # Activating .venv then gives both the command and the package.
   ln -sf ../../build/bin/tensel .venv/bin/tensel
   echo "$root/build/python" >"$("$python" -c 'import site; print(site.getsitepackages()[0])')/tensel-build.pth"
+}
+
+# Configures a folder for Clang, with GCC's standard library. Takes further options for CMake.
+configure_clang() {
+  apt_install clang-22
+  CXXFLAGS=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)") cmake -S . -B "$@" -G Ninja --log-level=WARNING \
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DTENSEL_BUILD_TESTS=ON
 }
 
 # Makes a wheel in the given folder from what `build` compiled, and puts the shared libraries that it needs in it.

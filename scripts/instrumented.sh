@@ -5,13 +5,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 # checked.
 build_with() {
   install_build_tools
-  apt_install clang-19 libclang-rt-19-dev llvm-19 libgtest-dev libgmock-dev librapidcheck-dev
+  apt_install libclang-rt-22-dev llvm-22 libgtest-dev libgmock-dev librapidcheck-dev
   step "Building with sanitizers: $2"
   local flags="-O0 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all" fuzzers=OFF
   if [[ $2 == *fuzzer* ]]; then fuzzers=ON; fi
-  cmake -S . -B "$1" -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
-    -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS_SANITIZE="$flags -D_GLIBCXX_ASSERTIONS" \
-    -DTENSEL_BUILD_CLI=OFF -DTENSEL_BUILD_TESTS=ON -DTENSEL_BUILD_FUZZERS=$fuzzers
+  configure_clang "$1" -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_FLAGS_SANITIZE="$flags -D_GLIBCXX_ASSERTIONS" \
+    -DTENSEL_BUILD_CLI=OFF -DTENSEL_BUILD_FUZZERS=$fuzzers
   cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:3}"
 }
 

@@ -2,14 +2,13 @@
 # Checks the format, lints, and checks types. Run scripts/test.sh first: this needs its build.
 source "$(dirname "$0")/common.sh"
 
-# From version 22 clang-tidy passes over system headers, which makes it three times as quick.
-apt_install git clang-22 clang-format-19 clang-tidy-22
-pip_install ruff==0.17.8 mypy==2.5.0
+apt_install git clang-format-22 clang-tidy-22
+pip_install ruff==0.17.9 mypy==2.5.0
 
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 step clang-format
-sources '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
+sources '*.cpp' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
 
 step ruff
 "$python" -m ruff check
@@ -21,8 +20,7 @@ sources 'examples/*.py' 'benchmarks/*.py' | xargs -0 "$python" -m mypy
 
 step clang-tidy
 # Only for its compile commands: clang cannot read GCC's precompiled headers.
-cmake -S . -B build-lint -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
-  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DTENSEL_BUILD_TESTS=ON -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
+configure_clang build-lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
 sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
 
 step "No findings"

@@ -6,8 +6,6 @@ source "$(dirname "$0")/common.sh"
 install_browser() {
   # Ubuntu offers Chromium only as a snap. Without it, that test says that it skipped.
   if ! command -v chromium >/dev/null && grep -qx ID=debian /etc/os-release; then apt_install chromium; fi
-  # Other builds of Node.js bring their own npm, and conflict with the distribution's.
-  if command -v chromium >/dev/null && ! command -v npm >/dev/null; then apt_install nodejs npm; fi
 }
 
 install_build_tools

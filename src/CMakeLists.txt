@@ -24,7 +24,7 @@ endforeach()
 configure_file(web/runtime_text.cpp.in runtime_text.cpp @ONLY)
 add_library(tensel STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/runtime_text.cpp)
 add_library(tensel::tensel ALIAS tensel)
-target_compile_features(tensel PUBLIC cxx_std_20)
+target_compile_features(tensel PUBLIC cxx_std_23)
 target_include_directories(tensel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(tensel SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR} ${EGL_INCLUDE_DIR} ${GLES_INCLUDE_DIR}
@@ -37,5 +37,5 @@ target_link_libraries(tensel PRIVATE
   ${CMAKE_DL_LIBS})
 # Nearly every file includes these, and parsing them is most of its compile time.
 target_precompile_headers(tensel PRIVATE
-  <algorithm> <array> <functional> <map> <memory> <mutex> <numeric> <optional> <span> <string> <unordered_map>
-  <variant> <vector> <fmt/core.h>)
+  <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span>
+  <string> <unordered_map> <variant> <vector> <fmt/ranges.h>)

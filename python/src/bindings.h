@@ -19,24 +19,12 @@ namespace tensel::python {
 
 using namespace nb::literals;
 
-/// Lets other threads run Python for a scope. Unlike nanobind's, it is safe in a daemon thread at exit.
-class GilReleased {
- public:
-  GilReleased() = default;
-  GilReleased(const GilReleased&) = delete;
-  GilReleased& operator=(const GilReleased&) = delete;
-  ~GilReleased();
-
- private:
-  PyThreadState* state_ = PyEval_SaveThread();
-};
-
 /// For every call that may compile, copy or wait for long.
-using WithoutGil = nb::call_guard<GilReleased>;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 template <class Call>
 auto without_gil(const Call& call) {
-  const GilReleased released;
+  const nb::gil_scoped_release released;
   return call();
 }
 

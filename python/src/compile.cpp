@@ -3,8 +3,6 @@
 #include <set>
 #include <tuple>
 
-#include "waiting.h"
-
 namespace tensel::python {
 namespace {
 
@@ -77,7 +75,7 @@ class Compiled {
         objects.append(numbers.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers[i]))
                                            : nb::cast(Tensor(arguments[i])));
       }
-      const nb::object result = call_back(function, nb::tuple(objects));
+      const nb::object result = function(*nb::tuple(objects));
       Tensors results = results_from("compile", result);
       if (results.size() == 1) {
         const bool is_sequence = !nb::isinstance<Tensor>(result);

@@ -92,7 +92,7 @@ void restore(Tensor& self, const nb::tuple& given) {
   for (const auto& [axis, size] : blocks) layout.blocks.push_back({axis, size});
   const DType type = dtype_from(nb::cast(dtype));
   const Bytes bytes(data);
-  const GilReleased released;
+  const nb::gil_scoped_release released;
   new (&self) Tensor(from_storage(bytes.span(), shape, type, layout));
 }
 

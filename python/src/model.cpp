@@ -31,7 +31,7 @@ Tensors tensors_from(const Model& model, const Inputs& inputs) {
 nb::typed<nb::dict, nb::str, Tensor> call(const Model& model, const Inputs& inputs) {
   const Tensors ordered = tensors_from(model, inputs);
   nb::dict named;
-  for (int i = 0; Tensor & output : without_gil([&] { return model.call(ordered); }))
+  for (int i = 0; Tensor& output : without_gil([&] { return model.call(ordered); }))
     named[nb::cast(model.outputs()[i++].name)] = std::move(output);
   return named;
 }

@@ -1,12 +1,9 @@
 // Waiting for a device from Python: without the GIL, until Ctrl-C, and safely while the interpreter exits.
-#include "waiting.h"
-
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <csignal>
 
+#include "bindings.h"
 #include "tensel/wait.h"
 
 namespace tensel::python {
@@ -37,9 +34,9 @@ void raise_interrupt() {
 
 void wait(const std::function<bool()>& is_over) {
   const bool is_main = PyThread_get_thread_ident() == main_thread;
-  std::optional<GilReleased> released;
+  std::optional<nb::gil_scoped_release> released;
   if (const PyThreadState* own = is_exiting ? nullptr : PyGILState_GetThisThreadState();
-      own != nullptr && own == _PyThreadState_UncheckedGet()) {
+      own != nullptr && own == PyThreadState_GetUnchecked()) {
     released.emplace();
   }
   do {
@@ -48,34 +45,7 @@ void wait(const std::function<bool()>& is_over) {
   } while (!is_over());
 }
 
-/// Before 3.14, Python ends a daemon thread that wants the GIL during its exit by unwinding it, which C++
-/// frames do not survive. It sleeps instead, as it does in later versions.
-void call_or_sleep(const std::function<void()>& call) {
-  struct Sleep {
-    bool is_unwinding = true;
-    ~Sleep() {
-      while (is_unwinding) pause();
-    }
-  } sleep;
-  call();
-  sleep.is_unwinding = false;
-}
-
-// Called through this, so that it is not inlined where nothing may throw and its clean-up could be dropped.
-void (*const volatile sleep_if_ended)(const std::function<void()>&) = call_or_sleep;
-
 }  // namespace
-
-GilReleased::~GilReleased() {
-  sleep_if_ended([&] { PyEval_RestoreThread(state_); });
-}
-
-nb::object call_back(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result = nullptr;
-  sleep_if_ended([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
 
 void bind_waiting() {
   signals = nb::module_::import_("_signal").release();

@@ -8,15 +8,10 @@
 
 namespace tensel {
 
-template <class T>
-bool contains(const std::vector<T>& items, const T& item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
-}
-
 /// Makes `into` the sorted union of the two.
 template <class T>
 void merge_into(std::vector<T>& into, const std::vector<T>& from) {
-  into.insert(into.end(), from.begin(), from.end());
+  into.append_range(from);
   std::sort(into.begin(), into.end());
   into.erase(std::unique(into.begin(), into.end()), into.end());
 }

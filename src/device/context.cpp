@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "device/faults.h"
@@ -115,7 +114,7 @@ class Registry {
 
 std::vector<Context*> contexts() {
   std::vector<Context*> all;
-  for (const Tier& tier : tiers) std::ranges::copy(Registry::get().in(tier), std::back_inserter(all));
+  for (const Tier& tier : tiers) all.append_range(Registry::get().in(tier));
   return all;
 }
 

@@ -143,7 +143,7 @@ std::string minify(std::string_view shader) {
     }
     const std::string_view stem = without_digits(token);
     const std::string_view prefix = token.substr(0, token.find('_'));
-    if (stem != token && std::ranges::find(stems, stem) != stems.end()) {
+    if (stem != token && std::ranges::contains(stems, stem)) {
       if (!names.contains(token)) names.emplace(token, short_name(names_in_scope.back()++));
       token = names.at(token);
       if (begins_statement) assigned = token;

@@ -70,7 +70,7 @@ void Placement::add_strided(const Shape& counts, i64 block_size, const std::vect
   }
   if (element_count(counts) == 0) return;
   std::vector<int> axes(counts.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   std::sort(axes.begin(), axes.end(), [&](int a, int b) { return strides[a] < strides[b]; });
   size_ = block_size;
   for (const int axis : axes) {

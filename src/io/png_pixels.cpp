@@ -33,8 +33,8 @@ void append_number(Data& data, uLong number) {
 void append_chunk(Data& file, std::string_view type, std::span<const Bytef> data) {
   append_number(file, data.size());
   const std::size_t start = file.size();
-  file.insert(file.end(), type.begin(), type.end());
-  file.insert(file.end(), data.begin(), data.end());
+  file.append_range(type);
+  file.append_range(data);
   append_number(file, crc32_z(0, &file[start], file.size() - start));
 }
 
@@ -113,7 +113,7 @@ void append_png_pixels(const Picture& picture, std::vector<std::byte>& file) {
   file.reserve(file.size() + head.size() + size + tail.size());
   const auto append = [&](const Data& data) {
     const auto bytes = std::as_bytes(std::span(data));
-    file.insert(file.end(), bytes.begin(), bytes.end());
+    file.append_range(bytes);
   };
   append(head);
   for (const Band& band : bands) append(band.chunks);

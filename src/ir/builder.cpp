@@ -81,7 +81,7 @@ Values Builder::load(BufferAccess access, Value index) {
 
 void Builder::store(BufferAccess access, Value index, const Values& words) {
   Values operands{index};
-  operands.insert(operands.end(), words.begin(), words.end());
+  operands.append_range(words);
   emit(Op::store, Type::none, operands, access.encode());
 }
 

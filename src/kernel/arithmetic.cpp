@@ -149,7 +149,7 @@ Values reinterpret(const Values& x, const ShaderType& result) {
   const Type type = ir::register_type(result.scalars[0]);
   if (x[0].type() == type) return x;
   Values words;
-  for (const Value scalar : x) std::ranges::copy(to_words(scalar), std::back_inserter(words));
+  for (const Value scalar : x) words.append_range(to_words(scalar));
   Values scalars;
   for (int i = 0; i < length(words); i += words_of(type)) {
     scalars.push_back(from_words(type, std::span(words).subspan(i)));
@@ -171,7 +171,7 @@ Values compute_extended(spv::Op op, const Values& a, const Values& b) {
     const Value excess = (shift_right_signed(a[i], 31) & b[i]) + (shift_right_signed(b[i], 31) & a[i]);
     high.push_back(apply(Op::mul_high, a[i], b[i]) - (op == spv::OpSMulExtended ? excess : excess.like(0)));
   }
-  low.insert(low.end(), high.begin(), high.end());
+  low.append_range(high);
   return low;
 }
 
@@ -205,7 +205,7 @@ std::optional<Values> compute(spv::Op op, const ShaderType& result, const Argume
   Values scalars;
   switch (op) {
     case spv::OpCompositeConstruct:
-      for (const Values& part : x) scalars.insert(scalars.end(), part.begin(), part.end());
+      for (const Values& part : x) scalars.append_range(part);
       return scalars;
     case spv::OpVectorExtractDynamic:
       scalars = {x[0][0].like_bits(0)};

@@ -166,7 +166,7 @@ Values split(GLSLstd450 op, const Values& x) {
     rest.push_back(select(plain, exponent, bits.like(0)));
     fractions.push_back(select(plain, convert(Op::bitcast, Type::f32, (bits & 0x807fffff) | 0x3f000000), a));
   }
-  fractions.insert(fractions.end(), rest.begin(), rest.end());
+  fractions.append_range(rest);
   return fractions;
 }
 

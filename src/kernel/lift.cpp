@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "ir/element.h"
 #include "kernel/flow.h"
@@ -155,7 +154,7 @@ class Lifter final : Flow::Host {
   }
 
   Values call(const Function& function, const std::vector<DType>& result, Path& path) {
-    if (contains(calls_, &function)) refuse(function.name + " calls itself, which GLSL forbids");
+    if (std::ranges::contains(calls_, &function)) refuse(function.name + " calls itself, which GLSL forbids");
     if (length(calls_) == deepest_calls)
       refuse(fmt::format("calls nest past the limit of {}", deepest_calls));
     calls_.push_back(&function);
@@ -308,7 +307,7 @@ graph::Body lift(const Shader& shader, const Prelude& prelude, const Signature& 
                  const Target& target) {
   graph::Body body = Lifter(shader, prelude, signature, target).run();
   const std::vector<ir::Instruction>& code = body.code.code;
-  if (!target.float64 && std::ranges::find(code, ir::Type::f64, &ir::Instruction::type) != code.end())
+  if (!target.float64 && std::ranges::contains(code, ir::Type::f64, &ir::Instruction::type))
     throw TypeError("kernel: it computes with double, and this device or browser has no float64; use float");
   return body;
 }

@@ -136,7 +136,7 @@ Words without_idle_layouts(const Words& module) {
   };
   Words kept(module.begin(), module.begin() + header_words);
   for (const std::span<const u32> words : instructions) {
-    if (!is_idle(words)) kept.insert(kept.end(), words.begin(), words.end());
+    if (!is_idle(words)) kept.append_range(words);
   }
   return kept;
 }

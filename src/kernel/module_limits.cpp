@@ -24,7 +24,7 @@ class Nesting {
   void add(u32 id, std::span<const u32> parts = {}) {
     Item& item = items_[id];
     ++item.size;
-    item.parts.insert(item.parts.end(), parts.begin(), parts.end());
+    item.parts.append_range(parts);
   }
 
   void check() {

@@ -3,9 +3,9 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstring>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "core/shape.h"
 #include "tensor/assignment.h"
@@ -37,7 +37,7 @@ std::vector<const Value*> match(const std::vector<Item>& wanted, const std::map<
                                 std::string_view what, const std::vector<Key>& ignored = {}) {
   std::vector<const Value*> matches(wanted.size());
   for (const auto& [key, value] : given) {
-    bool found = contains(ignored, key);
+    bool found = std::ranges::contains(ignored, key);
     for (int i = 0; i < length(wanted); ++i) {
       if (key != Key(number_of(wanted[i])) && (wanted[i].name.empty() || key != Key(wanted[i].name)))
         continue;

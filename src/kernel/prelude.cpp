@@ -117,7 +117,7 @@ class Author {
   std::string run() {
     const std::string& code = prelude_.text.code();
     // The extension's types are keywords, so it is on only for code that asks for them.
-    const bool wide = code.find("nt64") != std::string::npos;
+    const bool wide = code.contains("nt64");
     for (const Element& element : elements) {
       if (wide || !is_integer(element.dtype) || size_of(element.dtype) < 8) elements_.push_back(element);
     }

@@ -132,7 +132,7 @@ void Shader::declare_type(const Statement& statement) {
       type.scalars.clear();
       return false;
     }
-    for (u64 i = 0; i < copies; ++i) type.scalars.insert(type.scalars.end(), scalars.begin(), scalars.end());
+    for (u64 i = 0; i < copies; ++i) type.scalars.append_range(scalars);
     return true;
   };
   const auto repeat = [&](u64 count) {

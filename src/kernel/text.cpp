@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "kernel/glslang.h"
 
@@ -213,8 +212,7 @@ class Meter {
       if (c == ';') commas_ = 0;
       const bool is_member = previous_ == "." && is_word(c) && !is_digit(c) && !is_digit(before_previous_[0]);
       if (is_member || c == '[') levels_.back().hold(levels_.back().operand + 1);
-      if (std::string_view("+-*/%&|^!~?=<>").find(c) != std::string_view::npos &&
-          !awaits_exponent(previous_)) {
+      if (std::string_view("+-*/%&|^!~?=<>").contains(c) && !awaits_exponent(previous_)) {
         ++levels_.back().operators;
         levels_.back().operand = 0;
       }
@@ -268,7 +266,7 @@ Text::Text(std::string_view glsl, Kind kind) : kind_(kind) {
     fail<ValueError>("{}: the source has {} bytes, past the limit of {}", name_of(kind), glsl.size(),
                      most_bytes);
   }
-  if (glsl.find('\0') != std::string_view::npos) {
+  if (glsl.contains('\0')) {
     fail<ValueError>("{}: the source has zero bytes in it, as UTF-16 does; save it as UTF-8", name_of(kind));
   }
   glsl = without_byte_order_mark(glsl);
@@ -303,8 +301,7 @@ std::string Text::report(int line, std::string_view message) const {
 void check_name(std::string_view what, std::string_view name) {
   const bool is_identifier = !name.empty() && name.size() <= longest_name &&
                              std::ranges::all_of(name, is_word) && !is_digit(name[0]);
-  if (!is_identifier || name.starts_with("gl_") || name.starts_with("tensel_") ||
-      name.find("__") != std::string_view::npos) {
+  if (!is_identifier || name.starts_with("gl_") || name.starts_with("tensel_") || name.contains("__")) {
     fail<ValueError>(
         "kernel: '{}' cannot name {}; use up to {} letters, digits and single underscores, with no digit, "
         "gl_ or tensel_ first",

@@ -296,7 +296,7 @@ std::vector<int> checked_axes(const std::vector<i64>& axes, int rank) {
 
 std::vector<int> axes_between(int first, int end) {
   std::vector<int> axes(std::max(end - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
+  std::ranges::iota(axes, first);
   return axes;
 }
 

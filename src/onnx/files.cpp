@@ -69,8 +69,7 @@ std::span<const std::byte> Files::external(std::string_view location) {
   const auto refuse = [&] {
     fail<ValueError>("its external data '{}' is not a file in the model's folder; put it there", location);
   };
-  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
-      location.find('\0') != std::string_view::npos) {
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." || location.contains('\0')) {
     refuse();
   }
   if (const auto known = named_.find(relative.string()); known != named_.end()) return known->second;

@@ -29,7 +29,7 @@ std::string names_of(const std::vector<Port>& ports) {
 template <class T>
 void check_names(const std::map<std::string, T>& given, const std::vector<Port>& ports) {
   for (const auto& [name, value] : given) {
-    if (std::ranges::find(ports, name, &Port::name) == ports.end())
+    if (!std::ranges::contains(ports, name, &Port::name))
       fail<ValueError>("the model has no input '{}'; its inputs are {}", name, names_of(ports));
   }
 }
@@ -114,7 +114,7 @@ struct Model::State {
     for (const Tensor& input : inputs) shapes.push_back(input.shape());
     const std::scoped_lock lock(mutex);
     if (length(baked_shapes) < most_baked_signatures) find_or_add(baked_shapes, shapes);
-    return contains(baked_shapes, shapes) ? baked : general;
+    return std::ranges::contains(baked_shapes, shapes) ? baked : general;
   }
 
   std::shared_ptr<onnx::Loaded> model;
@@ -164,7 +164,7 @@ Tensors Model::ordered(const NamedTensors& inputs) const {
 
 NamedTensors Model::operator()(const NamedTensors& inputs) const {
   NamedTensors named;
-  for (int i = 0; Tensor & output : call(ordered(inputs)))
+  for (int i = 0; Tensor& output : call(ordered(inputs)))
     named.emplace(outputs()[i++].name, std::move(output));
   return named;
 }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/containers.h"
 
 namespace tensel::onnx {
 namespace {
@@ -52,7 +51,7 @@ std::string check_value(std::string_view name, const Attribute& value, std::stri
   if (const auto* text = std::get_if<std::string_view>(&value)) given.emplace_back(*text);
   if (const auto* texts = std::get_if<Words>(&value)) given.assign(texts->begin(), texts->end());
   for (const std::string& one : given) {
-    if (!contains<std::string_view>(split(choices, ","), one))
+    if (!std::ranges::contains(split(choices, ","), one))
       return fmt::format("{}={} is not supported, only {}", name, one, choices);
   }
   return {};

@@ -168,7 +168,7 @@ class Matcher {
       std::vector<int> inputs{unscaled(product->inputs[0], 0, scalings),
                               unscaled(product->inputs[1], 1, scalings), node.inputs[1],
                               masked != nullptr ? masked->inputs[1 - side] : absent};
-      inputs.insert(inputs.end(), scalings.slots.begin(), scalings.slots.end());
+      inputs.append_range(scalings.slots);
       Attributes attributes = softmax->attributes;
       attributes["parts"] = attribute(scalings.parts);
       attributes["divides"] = attribute(scalings.divides);

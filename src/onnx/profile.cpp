@@ -91,7 +91,7 @@ i64 live_bytes(const graph::Snapshot& snapshot, const plan::Partition& parts,
     live.insert(written.begin(), written.end());
     live.insert(cones.at(group->root).read.begin(), cones.at(group->root).read.end());
     std::erase_if(live, [&](int entry) {
-      return plan::is_input(snapshot.entries[entry].recipe) || contains(snapshot.roots, entry);
+      return plan::is_input(snapshot.entries[entry].recipe) || std::ranges::contains(snapshot.roots, entry);
     });
     i64 bytes = 0;
     for (const int entry : live) {
@@ -108,7 +108,7 @@ std::string describe(const graph::Node& node, const Layout& layout) {
   std::string text = fmt::format("{} {}", name_of(node.dtype), format_list(node.shape));
   if (!layout.strides) return layout == Layout() ? text : text + " " + to_string(layout);
   std::vector<int> order(node.shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](int axis) { return std::pair(-(*layout.strides)[axis], axis); });
   return fmt::format("{} as {}", text, fmt::join(order, ","));
 }

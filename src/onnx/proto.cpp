@@ -35,7 +35,7 @@ void append_integers(Message& message, std::vector<T>& values) {
 template <class T>
 void append_bytes(std::vector<std::byte>& bytes, std::span<const T> values) {
   const auto more = std::as_bytes(values);
-  bytes.insert(bytes.end(), more.begin(), more.end());
+  bytes.append_range(more);
 }
 
 std::string_view standard_as_empty(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }

@@ -14,7 +14,7 @@ namespace {
 
 Tensor move_axis(const Tensor& x, int from, int to) {
   std::vector<int> axes(x.ndim());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   axes.erase(axes.begin() + from);
   axes.insert(axes.begin() + to, from);
   return permute_dims(x, axes);
@@ -63,7 +63,7 @@ Tensor turned(const Tensor& weights, i64 groups) {
   shape.erase(shape.begin());
   shape[0] = groups * std::exchange(shape[1], shape[0]);
   std::vector<int> taps(weights.ndim() - 2);
-  std::iota(taps.begin(), taps.end(), 2);
+  std::ranges::iota(taps, 2);
   return flip(reshape(swapped, shape), taps);
 }
 

@@ -116,7 +116,7 @@ Tensor linspace(double start, double stop, i64 count, bool endpoint, DType dtype
   for (i64 k = 0; k < count; ++k) {
     const double value = ends && k == count - 1 ? stop : static_cast<double>(k) * step + start;
     const u64 bits = to_bits(is_integer(dtype) ? std::floor(value) : value, dtype);
-    std::ranges::copy(std::as_bytes(std::span(&bits, 1)).first(size_of(dtype)), std::back_inserter(bytes));
+    bytes.append_range(std::as_bytes(std::span(&bits, 1)).first(size_of(dtype)));
   }
   return from_storage(bytes, {count}, dtype, {}, device);
 }

@@ -6,7 +6,6 @@
 #include <map>
 #include <numeric>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "ops/operands.h"
 #include "tensel/elementwise.h"
@@ -33,19 +32,19 @@ struct Factor {
 };
 
 Labels joined(Labels first, const Labels& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 
 /// Those of `labels` that are, or are not, among `others`.
 Labels filtered(Labels labels, const Labels& others, bool among) {
-  std::erase_if(labels, [&](int label) { return contains(others, label) != among; });
+  std::erase_if(labels, [&](int label) { return std::ranges::contains(others, label) != among; });
   return labels;
 }
 
 Labels numbered(int first, int count) {
   Labels labels(count);
-  std::iota(labels.begin(), labels.end(), first);
+  std::ranges::iota(labels, first);
   return labels;
 }
 
@@ -174,7 +173,8 @@ class Contraction {
   /// The factor with an axis for each of `labels`, of extent 1 for those that it lacks.
   [[nodiscard]] Tensor spread(const Factor& factor, const Labels& labels) const {
     Shape shape;
-    for (const int label : labels) shape.push_back(contains(factor.labels, label) ? extents_.at(label) : 1);
+    for (const int label : labels)
+      shape.push_back(std::ranges::contains(factor.labels, label) ? extents_.at(label) : 1);
     return reshape(in_order(factor, filtered(labels, factor.labels, true)), shape);
   }
 
@@ -264,12 +264,12 @@ Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) 
   const Labels output = arrow == std::string::npos ? implied_output(all, most_hidden)
                                                    : parse_term(text.substr(arrow + 2), most_hidden);
   for (const int label : output) {
-    if (!contains(all, label) || std::ranges::count(output, label) > 1) {
+    if (!std::ranges::contains(all, label) || std::ranges::count(output, label) > 1) {
       fail<ValueError>("einsum: '{:c}' in the result of '{}' must appear there once, and in an operand",
                        static_cast<char>(label), subscripts);
     }
   }
-  if (most_hidden > 0 && !contains(output, -1))
+  if (most_hidden > 0 && !std::ranges::contains(output, -1))
     fail<ValueError>("einsum: the result of '{}' needs an ellipsis for the axes that broadcast", subscripts);
   return Contraction("einsum", operands, labels, output).run();
 }

@@ -53,7 +53,7 @@ class Selection {
     // Where other keys part those that select, the selected axes come first.
     if (runs > 1) place_ = 0;
     std::vector<int> together(axes_.size());
-    std::iota(together.begin(), together.end(), place_);
+    std::ranges::iota(together, place_);
     view_ = moveaxis(slice(x, subscripts), axes_, together);
     check_masks();
   }

@@ -59,7 +59,7 @@ Tensor with_batch(const Tensor& x, Shape batch) {
 
 Tensor swap_last_axes(const Tensor& x) {
   std::vector<int> axes(x.ndim());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   std::swap(axes[x.ndim() - 2], axes.back());
   return permute_dims(x, axes);
 }

@@ -32,7 +32,7 @@ i64 count_pooled(std::string_view operation, Window window, i64 extent, bool cei
 
 std::vector<int> window_axes(const Tensor& x) {
   std::vector<int> axes(x.ndim() - 2);
-  std::iota(axes.begin(), axes.end(), x.ndim());
+  std::ranges::iota(axes, x.ndim());
   return axes;
 }
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "ops/operands.h"
 #include "tensel/manipulation.h"
@@ -18,7 +17,7 @@ Tensor at_axis(const Tensor& x, int axis, const Subscript& subscript) {
 
 std::vector<int> axes_in_order(int rank) {
   std::vector<int> axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   return axes;
 }
 
@@ -34,7 +33,7 @@ Tensor moveaxis(const Tensor& x, const std::vector<int>& sources, const std::vec
   std::vector<int> order(x.ndim(), -1);
   for (int i = 0; i < length(from); ++i) order[to[i]] = from[i];
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (!contains(from, axis)) *std::ranges::find(order, -1) = axis;
+    if (!std::ranges::contains(from, axis)) *std::ranges::find(order, -1) = axis;
   }
   return permute_dims(x, order);
 }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "ops/primitives.h"
 #include "plan/rows.h"

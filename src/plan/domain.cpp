@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/containers.h"
-
 namespace tensel::plan {
 namespace {
 
@@ -98,7 +96,7 @@ bool split_once(Problem& problem) {
   rewrite(problem, shape, old);
   problem.loaded.require_below(old[axis], extent);
   problem.stored.require_below(old[axis], extent);
-  if (Order* working = working_axes(problem); working != nullptr && contains(*working, axis)) {
+  if (Order* working = working_axes(problem); working != nullptr && std::ranges::contains(*working, axis)) {
     working->insert(std::ranges::find(*working, axis), length(shape) - 1);
   }
   return true;
@@ -106,11 +104,13 @@ bool split_once(Problem& problem) {
 
 bool join(Problem& problem, int outer, int inner) {
   Order* scanned = scanned_axes(problem);
-  if (scanned != nullptr && (contains(*scanned, outer) || contains(*scanned, inner))) {
+  if (scanned != nullptr &&
+      (std::ranges::contains(*scanned, outer) || std::ranges::contains(*scanned, inner))) {
     if (std::ranges::search(*scanned, Order{inner, outer}).empty()) return false;
   }
   const Order* reduced = reduced_axes(problem);
-  if (reduced != nullptr && contains(*reduced, outer) != contains(*reduced, inner)) return false;
+  if (reduced != nullptr && std::ranges::contains(*reduced, outer) != std::ranges::contains(*reduced, inner))
+    return false;
   const Shape apart = problem.limits();
   Shape joined = apart;
   joined[inner] *= std::exchange(joined[outer], 1);

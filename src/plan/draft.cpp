@@ -101,7 +101,7 @@ Draft draft(const graph::Snapshot& snapshot, const Options& options, const Targe
       continue;
     }
     for (const int input : task.fused.inputs) task.slots.push_back(buffer_of[input]);
-    task.slots.insert(task.slots.end(), outputs.begin(), outputs.end());
+    task.slots.append_range(outputs);
     const auto* kernel = std::get_if<graph::Kernel>(&snapshot.entries[task.heart].recipe);
     if ((options.zero_padding && !lodges) || (kernel != nullptr && kernel->body->is_tiled()))
       task.cleared = outputs;

@@ -216,8 +216,7 @@ class Fuser {
     const graph::Recipe& recipe = entries_[anchor].recipe;
     if (std::holds_alternative<graph::Reduce>(recipe) || std::holds_alternative<graph::Scan>(recipe)) return;
     Shape extents = problem().limits();
-    for (const schedule::Problem& part : problem().parts())
-      std::ranges::copy(part.limits(), std::back_inserter(extents));
+    for (const schedule::Problem& part : problem().parts()) extents.append_range(part.limits());
     for (const i64 extent : extents) {
       if (extent <= most_narrow_elements) continue;
       fail<MemoryError>("{}: {} elements along one axis are past the limit of {}; work on it in parts",
@@ -251,7 +250,8 @@ class Fuser {
     const int node = read.node;
     const graph::Recipe& recipe = entries_[node].recipe;
     const DType dtype = entries_[node].node->dtype;
-    const bool is_made_here = node == group_.root || (!group_.anchor && contains(group_.siblings, node));
+    const bool is_made_here =
+        node == group_.root || (!group_.anchor && std::ranges::contains(group_.siblings, node));
     if (!is_made_here && partition_.buffered[node]) return add({Step::Kind::load, dtype, add_load(read), {}});
     if (const auto reduction = std::ranges::find(group_.reductions, node);
         reduction != group_.reductions.end())

@@ -120,7 +120,8 @@ class Partitioner {
     Footprint both = earlier.footprint;
     both.add(later.footprint);
     const bool shares = std::ranges::any_of(earlier.footprint.buffers, [&](int buffer) {
-      return size_of_node(buffer) >= size_of_node(root) && contains(later.footprint.buffers, buffer);
+      return size_of_node(buffer) >= size_of_node(root) &&
+             std::ranges::contains(later.footprint.buffers, buffer);
     });
     if (!shares || entries_[earlier.group.root].node->shape != entries_[root].node->shape ||
         length(both.steps) > most_map_steps ||

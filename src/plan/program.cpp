@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "plan/draft.h"
@@ -77,7 +76,7 @@ void share_buffers(Program& program, const Target& target, bool own_outputs) {
   constexpr int most_tries = 256;
   const int first = length(program.inputs);
   std::vector<int> homes(first + program.allocations.size());
-  std::iota(homes.begin(), homes.end(), 0);
+  std::ranges::iota(homes, 0);
   std::vector<i64> allocations;
   // For each home, the first launch of each of its tenants, by the last.
   std::vector<std::map<int, int>> tenants;

@@ -1,9 +1,8 @@
 // Follows coordinates from a group's root to a reduction.
 #include "plan/rows.h"
 
+#include <algorithm>
 #include <map>
-
-#include "core/containers.h"
 
 namespace tensel::plan {
 namespace {
@@ -34,7 +33,8 @@ class Follower {
     if (read.node == wanted_) {
       reached = true;
       strayed = strayed || read.indexed || read.at != row_;
-    } else if (read.node > wanted_ && !buffered_[read.node] && !contains(visited_[read.node], read.at)) {
+    } else if (read.node > wanted_ && !buffered_[read.node] &&
+               !std::ranges::contains(visited_[read.node], read.at)) {
       visited_[read.node].push_back(read.at);
       visit_inputs(read.node, read.at);
     }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/containers.h"
 #include "schedule/families.h"
 #include "schedule/memory.h"
 
@@ -112,7 +111,7 @@ class Symbolizer {
   Expr convert(const Expr& expr, int size, const std::vector<i64>& constants) {
     const i64 vector = schedule::vector_bytes / size;
     const auto fresh = [&](i64 value) {
-      const bool keep = std::abs(value) <= kept_ || contains(constants, std::abs(value));
+      const bool keep = std::abs(value) <= kept_ || std::ranges::contains(constants, std::abs(value));
       return keep ? Expr(value) : symbol(value, multiple_of(value, {vector, 4 / size}));
     };
     const auto shared = [&](i64 value) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/containers.h"
 
 namespace tensel::plan {
 namespace {

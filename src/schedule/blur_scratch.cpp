@@ -30,7 +30,7 @@ BlurScratch::BlurScratch(const Problem& problem, const Target& target, i64 words
 
 void BlurScratch::store(Writer& writer, const Band& band, const Points& points, const Tuples& sums) const {
   Values words;
-  for (const State& sum : sums) std::ranges::copy(to_words(sum), std::back_inserter(words));
+  for (const State& sum : sums) words.append_range(to_words(sum));
   store_lanes(writer, writer.buffer(slot_, "sums", true), DType::uint32, lanes(band, points), words);
 }
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/containers.h"
 #include "core/fail.h"
 
 namespace tensel::schedule {

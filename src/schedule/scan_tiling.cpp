@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include "core/containers.h"
-
 namespace tensel::schedule {
 namespace {
 
@@ -48,7 +46,7 @@ class Chooser {
   }
 
  private:
-  [[nodiscard]] bool is_scanned(int axis) const { return contains(scan_.axes, axis); }
+  [[nodiscard]] bool is_scanned(int axis) const { return std::ranges::contains(scan_.axes, axis); }
 
   /// A tile is a run of the scanned axis only if its digits fill up from the fastest, whatever the memory's
   /// order.

@@ -5,13 +5,11 @@
 #include <numeric>
 #include <utility>
 
-#include "core/containers.h"
-
 namespace tensel::schedule {
 
 Order completed(Order order, int rank) {
   for (int axis = rank - 1; axis >= 0; --axis) {
-    if (!contains(order, axis)) order.push_back(axis);
+    if (!std::ranges::contains(order, axis)) order.push_back(axis);
   }
   return order;
 }

@@ -90,7 +90,7 @@ class Transpose {
         }));
     cells.push_back(element_count(cell_) / per_word_);
     Order order{word_axis};
-    order.insert(order.end(), out_order_.begin(), out_order_.end());
+    order.append_range(out_order_);
     const Points out_walk = widest_walk(
         writer_.thread(), writer_.threads(), cells, order, 4,
         [&](const Points& run) { return is_aligned(problem_.output, run, length(run) * per_word_); });

@@ -149,7 +149,7 @@ class UserKernel {
         }
         elements = place(std::move(elements), digits, box, problem_.extents);
         leaves.push_back(leaves_at(elements.front().coordinates));
-        points.insert(points.end(), elements.begin(), elements.end());
+        points.append_range(elements);
       }
     }
     std::vector<Values> results(body_.outputs);

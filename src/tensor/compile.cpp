@@ -180,7 +180,7 @@ struct CompiledFunction::State {
     const std::scoped_lock device_lock(traced->trace.context().mutex);
     const Nodes captured = nodes_of(traced->captured);
     evaluate(captured);
-    sources.insert(sources.end(), captured.begin(), captured.end());
+    sources.append_range(captured);
     // As a 0-d tensor it would stay on the host, and each new value would be recorded anew.
     for (const Draw& draw : traced->draws)
       sources.push_back(asarray(std::vector{draw.next()}, {1}, Device(traced->trace.context())).node());

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "emit/browser.h"
 #include "emit/glsl/emit.h"
@@ -105,7 +104,7 @@ Explanation explain(const graph::Snapshot& snapshot, const plan::Options& option
   Explanation explanation;
   for (const plan::Launch& launch : program.launches) explanation.kernels.push_back(report(planned, launch));
   for (int i = 0; i < length(program.allocations); ++i) {
-    const bool is_output = contains(program.outputs, length(program.inputs) + i);
+    const bool is_output = std::ranges::contains(program.outputs, length(program.inputs) + i);
     (is_output ? explanation.output_bytes : explanation.temporary_bytes) += program.allocations[i];
   }
   return explanation;

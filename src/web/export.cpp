@@ -2,7 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/containers.h"
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/files.h"
 #include "emit/browser.h"
@@ -81,13 +82,13 @@ std::pair<std::vector<std::byte>, Shape> gather_outside(const Signature& signatu
     for (const Variant& variant : backend.variants) {
       for (const auto& [kind, number, digest] : variant.sample.sources) {
         if (kind == Source::Kind::stream) outside.streams = std::max(outside.streams, number + 1);
-        if (kind != Source::Kind::weight || contains(outside.weights, digest)) continue;
+        if (kind != Source::Kind::weight || std::ranges::contains(outside.weights, digest)) continue;
         if (!weights.contains(digest))
           Tracer(signature, backend.target).sample(variant.sample.point, &weights);
         if (!weights.contains(digest))
           throw ValueError("export_web: a captured tensor changed during the export");
         outside.weights.push_back(digest);
-        std::ranges::copy(std::exchange(weights.at(digest), {}), std::back_inserter(bytes));
+        bytes.append_range(std::exchange(weights.at(digest), {}));
         ends.push_back(std::ssize(bytes));
       }
     }

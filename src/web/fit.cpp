@@ -78,7 +78,7 @@ Fitter::Fitter(const Box& box, std::vector<Point> points) : points_(std::move(po
 }
 
 void Fitter::add(std::vector<Known>& list, const Expr& expr) const {
-  if (std::ranges::find(list, expr, &Known::expr) != list.end()) return;
+  if (std::ranges::contains(list, expr, &Known::expr)) return;
   list.push_back({expr, {}});
   for (const Point& point : points_) list.back().values.push_back(expr.evaluate({}, point));
 }

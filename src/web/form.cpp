@@ -16,8 +16,8 @@ constexpr int places_to_compare = 48;
 
 void append(Form& form, const Form& part) {
   for (const int position : part.positive) form.positive.push_back(length(form.numbers) + position);
-  form.tokens.insert(form.tokens.end(), part.tokens.begin(), part.tokens.end());
-  form.numbers.insert(form.numbers.end(), part.numbers.begin(), part.numbers.end());
+  form.tokens.append_range(part.tokens);
+  form.numbers.append_range(part.numbers);
 }
 
 Form form_of(const Expr& expr, bool positive) {

@@ -39,7 +39,7 @@ std::vector<std::vector<int>> group_by(const std::vector<Key>& keys) {
 
 Shape counts_of(const Sample& sample) {
   Shape counts = sample.bytes;
-  for (const Shape& shape : sample.output_shapes) counts.insert(counts.end(), shape.begin(), shape.end());
+  for (const Shape& shape : sample.output_shapes) counts.append_range(shape);
   for (const SizeStep& step : sample.steps) {
     if (step.kind == SizeStep::Kind::given) counts.push_back(step.value);
   }
@@ -113,7 +113,7 @@ class Symbols {
       const Expr& number = rule.numbers[i];
       if (number.constant()) continue;
       const auto [symbol, scale] = split(number);
-      if (!contains(rule.form.positive, i) || scale < 0) continue;
+      if (!std::ranges::contains(rule.form.positive, i) || scale < 0) continue;
       index::Range& range = ranges_[symbol];
       range.lo = std::max(range.lo, ceil_div(1 - number.offset(), scale));
       range.hi = std::min(range.hi, floor_div(INT32_MAX - number.offset(), scale));

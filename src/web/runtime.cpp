@@ -50,7 +50,7 @@ Tokens tokens_of(std::string_view script, const Features& features) {
     if (script.front() == '"') size = through("\"");
     if (script.front() == '`' || (in_template && script.front() == '}')) {
       size = through("`");
-      in_template = script.substr(0, size).find("${") != std::string_view::npos;
+      in_template = script.substr(0, size).contains("${");
       if (in_template) size = through("${");
     }
     const std::string_view token = script.substr(0, size);

@@ -124,7 +124,7 @@ Tracer::Traced Tracer::trace(const Point& point) const {
             .node());
   }
   for (const auto& [cell, value] : captures.take_assignments()) {
-    if (std::ranges::find(placeholders, cell, &Tensor::cell) != placeholders.end()) continue;
+    if (std::ranges::contains(placeholders, cell, &Tensor::cell)) continue;
     throw ValueError(
         "export_web: the function assigns to a tensor that it captured, and an export keeps no state; "
         "pass that tensor in and return its new value");
@@ -138,7 +138,7 @@ Tracer::Traced Tracer::trace(const Point& point) const {
     if (entry.node->dtype == DType::float64)
       throw TypeError(
           "export_web: browsers have no float64; cast the inputs and captured tensors to float32");
-    if (std::holds_alternative<graph::Argument>(entry.recipe) && !contains(own, entry.node))
+    if (std::holds_alternative<graph::Argument>(entry.recipe) && !std::ranges::contains(own, entry.node))
       throw ValueError("export_web: the function used a tensor that was left over from another trace");
   }
   return traced;
@@ -191,7 +191,7 @@ Sample Tracer::sample(const Point& point, Weights* weights) {
     plan::buffer_bytes(*argument, target_);
     sample.bytes.push_back(storage_bytes(*argument));
   }
-  std::ranges::copy(sample.draft.program.allocations, std::back_inserter(sample.bytes));
+  sample.bytes.append_range(sample.draft.program.allocations);
   for (const int root : snapshot.roots) {
     sample.output_types.push_back(snapshot.entries[root].node->dtype);
     sample.output_shapes.push_back(snapshot.entries[root].node->shape);

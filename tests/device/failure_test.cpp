@@ -100,7 +100,7 @@ class Failures : public EachApi {
       // These tell of commands that were accepted earlier.
       const std::set<std::string> late{"vkEndCommandBuffer", "flush", "client_wait_sync", "finish"};
       EXPECT_TRUE(fault != Fault::one_allocation || late.contains(struck));
-      EXPECT_TRUE(fault == Fault::loss || error.find("out of memory") != std::string::npos);
+      EXPECT_TRUE(fault == Fault::loss || error.contains("out of memory"));
       expect_lost(*session);
       session->drop_tensors();
     } else {

@@ -14,7 +14,7 @@ namespace tensel {
 
 inline std::vector<int> iota(i64 count, int first = 0) {
   std::vector<int> values(count);
-  std::iota(values.begin(), values.end(), first);
+  std::ranges::iota(values, first);
   return values;
 }
 

@@ -90,8 +90,8 @@ TEST_P(Spirv, ParametersSpillFromPushConstantsToABuffer) {
     b.kernel().buffers = {{"out", true}};
     b.store({0}, b.word(0), {b.emit(ir::Op::parameter, ir::Type::u32, {}, words - 1)});
     const std::string text = expect_valid({b.kernel(), "the test"});
-    EXPECT_EQ(text.find("PushConstant") != std::string::npos, words == 32);
-    EXPECT_EQ(text.find("Binding 1") != std::string::npos, words == 33);
+    EXPECT_EQ(text.contains("PushConstant"), words == 32);
+    EXPECT_EQ(text.contains("Binding 1"), words == 33);
   }
 }
 

@@ -77,7 +77,7 @@ Shape pick_shape(int least_rank, int most_rank, i64 most_extent) {
 
 std::vector<int> pick_permutation(int count) {
   std::vector<int> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   for (int i = 1; i < count; ++i) std::swap(order[i], order[pick(0, i)]);
   return order;
 }

@@ -1,5 +1,5 @@
 # Another project, which uses an installed Tensel or, with TENSEL_SOURCE, builds it as a subdirectory.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 if(TENSEL_SOURCE)

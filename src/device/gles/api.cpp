@@ -77,7 +77,7 @@ std::vector<EGLDisplay> open_displays(bool software) {
   for (EGLDeviceEXT device : devices) {
     const char* extensions = egl().device_string(device, EGL_EXTENSIONS);
     const std::string_view listed = extensions != nullptr ? extensions : "";
-    if ((listed.find("EGL_MESA_device_software") != std::string_view::npos) != software) continue;
+    if (listed.contains("EGL_MESA_device_software") != software) continue;
     // Never terminated: a device has one display, which the rest of the process may be using too.
     EGLDisplay display = egl().platform_display(EGL_PLATFORM_DEVICE_EXT, device, nullptr);
     if (display != EGL_NO_DISPLAY && egl().initialize(display, nullptr, nullptr) == EGL_TRUE)

@@ -17,7 +17,7 @@ bool was_disturbed() {
 
 bool Timer::is_available() {
   const std::string_view extensions = reinterpret_cast<const char*>(gl().get_string(GL_EXTENSIONS));
-  if (extensions.find("GL_EXT_disjoint_timer_query") == std::string_view::npos) return false;
+  if (!extensions.contains("GL_EXT_disjoint_timer_query")) return false;
   GLint running = 0;
   gl().get_query_target(GL_TIME_ELAPSED_EXT, GL_CURRENT_QUERY, &running);
   return running == 0;

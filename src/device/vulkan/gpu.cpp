@@ -114,7 +114,7 @@ Target target_of(const PhysicalDevice& physical) {
 }
 
 bool PhysicalDevice::has(std::string_view extension) const {
-  return std::ranges::find(extensions, extension) != extensions.end();
+  return std::ranges::contains(extensions, extension);
 }
 
 Features::Features(const PhysicalDevice& physical) {

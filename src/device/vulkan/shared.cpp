@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/containers.h"
 #include "core/fail.h"
 
 namespace tensel::device::vulkan {
@@ -32,7 +31,7 @@ bool is_usable(std::string_view extension, const VkDeviceCreateInfo& info, u32 v
   const auto free = needs_no_enabling_from.find(extension);
   if (free != needs_no_enabling_from.end() && version >= free->second) return true;
   const std::span enabled(info.ppEnabledExtensionNames, info.enabledExtensionCount);
-  return std::ranges::find(enabled, extension) != enabled.end();
+  return std::ranges::contains(enabled, extension);
 }
 
 /// Returns the bits of the queue's timestamps.

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <spirv/unified1/spirv.hpp11>
 
-#include "core/containers.h"
 #include "core/fail.h"
 #include "emit/spirv/emit.h"
 
@@ -134,7 +133,7 @@ void check_features(const PhysicalDevice& physical, const Needs& needs) {
   }
   using enum spv::Capability;
   const auto declares = [&](auto... wanted) {
-    return (contains(needs.capabilities, static_cast<u32>(wanted)) || ...);
+    return (std::ranges::contains(needs.capabilities, static_cast<u32>(wanted)) || ...);
   };
   // No capability says whether the two are used together.
   if (features.subgroup_types.shaderSubgroupExtendedTypes == 0 && declares(Int8, Int16, Int64, Float16) &&

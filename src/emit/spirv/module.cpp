@@ -8,11 +8,11 @@ namespace {
 
 void encode(Words& out, spv::Op op, const Words& operands) {
   out.push_back(static_cast<u32>(operands.size() + 1) << spv::WordCountShift | op);
-  out.insert(out.end(), operands.begin(), operands.end());
+  out.append_range(operands);
 }
 
 Words prefixed(Words first, const Words& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
+  first.append_range(rest);
   return first;
 }
 
@@ -61,7 +61,7 @@ Words Module::assemble() const {
   Words out{spv::MagicNumber, 0x00010300, 0, next_id_, 0};
   for (const spv::Capability capability : capabilities_) encode(out, spv::OpCapability, {capability});
   for (const std::string_view name : extensions_) encode(out, spv::OpExtension, with_string({}, name));
-  for (const Words& section : sections_) out.insert(out.end(), section.begin(), section.end());
+  for (const Words& section : sections_) out.append_range(section);
   return out;
 }
 

@@ -114,7 +114,7 @@ class Printer {
 
  private:
   [[nodiscard]] bool has(Op op) const {
-    return std::ranges::find(kernel_.code, op, &ir::Instruction::op) != kernel_.code.end();
+    return std::ranges::contains(kernel_.code, op, &ir::Instruction::op);
   }
 
   /// An automatic layout leaves out a binding that the shader never names, so this names the unused ones.

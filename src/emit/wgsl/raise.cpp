@@ -69,7 +69,7 @@ std::vector<Id> branches_over_barriers(const ir::Kernel& kernel) {
 
 }  // namespace
 
-bool is_atomic(Op op) { return info(op).name.find("atomic_") != std::string_view::npos; }
+bool is_atomic(Op op) { return info(op).name.contains("atomic_"); }
 
 std::vector<Element> elements_of(const ir::Kernel& kernel) {
   std::vector<Element> elements(kernel.buffers.size());

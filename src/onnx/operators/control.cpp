@@ -58,7 +58,7 @@ Results loop(Call& c) {
   Passes passes(c, 2, c.input_count());
   for (i64 pass = 0; pass < count && goes_on; ++pass) {
     Values inputs{array_of(Shape{pass}, {}), condition};
-    inputs.insert(inputs.end(), passes.carried.begin(), passes.carried.end());
+    inputs.append_range(passes.carried);
     const Values outputs = c.run(0, std::move(inputs));
     if (outputs.empty()) throw ValueError("its body gives no condition");
     passes.add(std::span(outputs).subspan(1));

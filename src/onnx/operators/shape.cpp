@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/containers.h"
 #include "onnx/call.h"
 #include "ops/primitives.h"
 
@@ -49,9 +48,9 @@ Results squeezed(Call& c) {
   Shape shape;
   for (int axis = 0; axis < c.rank(); ++axis) {
     const i64 extent = c.shape()[axis];
-    if (contains(axes, axis) && extent != 1)
+    if (std::ranges::contains(axes, axis) && extent != 1)
       fail<ValueError>("axis {} of shape {} is not of extent 1", axis, format_list(c.shape()));
-    if (axes.empty() ? extent != 1 : !contains(axes, axis)) shape.push_back(extent);
+    if (axes.empty() ? extent != 1 : !std::ranges::contains(axes, axis)) shape.push_back(extent);
   }
   return in_shape(c, shape);
 }

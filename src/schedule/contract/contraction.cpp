@@ -72,7 +72,7 @@ Point Product::left_at(const Coordinates& result, const Point& depth) const {
 Point Product::right_at(const Coordinates& result, const Point& depth) const {
   Point point{{result.begin(), result.begin() + form.batch_axes}, depth.valid};
   point.coordinates.push_back(result.back());
-  point.coordinates.insert(point.coordinates.end(), depth.coordinates.begin(), depth.coordinates.end());
+  point.coordinates.append_range(depth.coordinates);
   return point;
 }
 

@@ -239,8 +239,7 @@ class Tiled {
     writer.repeat(writer.word(passes), [&](Value i) {
       const Expr first = writer.bind(i, {0, passes - 1}) * each;
       std::vector<Lane> lanes;
-      for (i64 split = 0; split < each; ++split)
-        std::ranges::copy(partial_lanes({spot}, first + split), std::back_inserter(lanes));
+      for (i64 split = 0; split < each; ++split) lanes.append_range(partial_lanes({spot}, first + split));
       const Values parts = load_lanes(writer, partial_buffer(writer, false), worker_.summed, lanes);
       State sums = totals.get();
       for (int k = 0; k < length(parts); ++k) {

@@ -1,7 +1,6 @@
 // A reduction by gathering: each pass folds small boxes into states, until a row fits in one.
 #include <algorithm>
 
-#include "core/containers.h"
 #include "schedule/families.h"
 #include "schedule/gather/texel.h"
 #include "schedule/reduce/reducer.h"
@@ -34,7 +33,7 @@ class GatherReduce {
         order_(completed(lead_.order, problem.rank())),
         level_{problem.extents, {}, {}} {
     for (const int axis : order_) {
-      if (contains(family.axes, axis)) reduced_.push_back(axis);
+      if (std::ranges::contains(family.axes, axis)) reduced_.push_back(axis);
     }
     Writer trial(target, "", 1);
     words_ = ceil_pow2(length(to_words(Reducers(trial, problem, family).identity())));
@@ -95,7 +94,7 @@ class GatherReduce {
     }
     Values words;
     for (const State& state : fold(writer, Reducers(writer, problem_, family_), starts, box)) {
-      std::ranges::copy(to_words(state), std::back_inserter(words));
+      words.append_range(to_words(state));
       words.resize(round_up(length(words), words_), writer.word(0));
     }
     writer.put(*next.slot, "next_partials", words);

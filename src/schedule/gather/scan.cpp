@@ -3,7 +3,6 @@
 // Level 0 is the source. A step counts along the scanned axis in the scan's own direction.
 #include <algorithm>
 
-#include "core/containers.h"
 #include "schedule/gather/texel.h"
 #include "schedule/tile.h"
 
@@ -150,7 +149,7 @@ class GatherScan {
     for (const Step& step : problem_.source) {
       if (step.kind != Step::Kind::load) continue;
       const Order& order = problem_.loads[step.immediate].order;
-      if (contains(order, axis_)) reads += order.front() == axis_ ? 1 : texel_words;
+      if (std::ranges::contains(order, axis_)) reads += order.front() == axis_ ? 1 : texel_words;
     }
     return reads <= 1;
   }

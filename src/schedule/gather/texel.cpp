@@ -189,7 +189,7 @@ std::vector<State> StateGrid::get(Writer& writer, const Points& points, const St
 
 State joined(const std::vector<State>& states) {
   State all;
-  for (const State& state : states) all.insert(all.end(), state.begin(), state.end());
+  for (const State& state : states) all.append_range(state);
   return all;
 }
 

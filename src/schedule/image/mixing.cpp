@@ -96,7 +96,7 @@ class MixingRoutine final : public Routine {
               is_float(source.dtype())};
     std::array<std::optional<Taps>, 2> taps = make_taps(problem, call);
     std::vector<Taps*> mixed;
-    for (int i = 0; std::optional<Taps> & axis : taps) {
+    for (int i = 0; std::optional<Taps>& axis : taps) {
       if (axis) pass.taps.at(row_axis + i) = mixed.emplace_back(&*axis);
       ++i;
     }

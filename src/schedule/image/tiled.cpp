@@ -30,7 +30,7 @@ using Block = Tuples;
 
 Values flatten(const Block& block) {
   Values flat;
-  for (const Values& sums : block) flat.insert(flat.end(), sums.begin(), sums.end());
+  for (const Values& sums : block) flat.append_range(sums);
   return flat;
 }
 

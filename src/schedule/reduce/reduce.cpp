@@ -94,7 +94,7 @@ class Pass {
         partials = leave_partials(slot, rows, states);
         break;
       }
-      std::ranges::copy(reducers.finish(states), std::back_inserter(known_));
+      known_.append_range(reducers.finish(states));
       if (!ends) continue;
       for (Point& row : rows) row.valid.require_below(deals ? 0 : sharer(), 1);
       rows = placed(rows);

@@ -139,7 +139,7 @@ State Reducers::part(const State& state, int k) const {
 
 State Reducers::identity() const {
   State state;
-  for (const Reducer& reducer : reducers_) std::ranges::copy(reducer.identity(), std::back_inserter(state));
+  for (const Reducer& reducer : reducers_) state.append_range(reducer.identity());
   return state;
 }
 
@@ -164,8 +164,7 @@ std::vector<State> Reducers::fold(Hooks& hooks, const Points& points, const std:
 
 State Reducers::operator()(const State& a, const State& b) const {
   State state;
-  for (int k = 0; k < count(); ++k)
-    std::ranges::copy(reducers_[k](part(a, k), part(b, k)), std::back_inserter(state));
+  for (int k = 0; k < count(); ++k) state.append_range(reducers_[k](part(a, k), part(b, k)));
   return state;
 }
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "core/containers.h"
 #include "schedule/reduce/reducer.h"
 
 namespace tensel::schedule {
@@ -163,7 +162,7 @@ void rearrange(ReduceBox& box, const Problem& problem, const Access& lead) {
     box.block = Shape(problem.rank(), 1);
     move_to_front(box.order, *kept);
   } else if (has_short_rows && !problem.output.order.empty() &&
-             !contains(lead.order, problem.output.order.front())) {
+             !std::ranges::contains(lead.order, problem.output.order.front())) {
     // Every row of one input meets every row of another, so the loads are shared and the stores matter most.
     move_to_front(box.order, problem.output.order.front());
     box.depth = shared_rows;

@@ -69,7 +69,7 @@ Items ItemBuffer::get(Writer& writer, const Points& points) const {
 
 void ItemBuffer::put(Writer& writer, const Points& points, const Items& items) const {
   Values words;
-  for (const Item& item : items) words.insert(words.end(), item.begin(), item.end());
+  for (const Item& item : items) words.append_range(item);
   store_lanes(writer, writer.buffer(slot_, "sorted", true), DType::uint32, lanes_of(points), words);
 }
 
