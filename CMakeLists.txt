@@ -14,6 +14,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
   message(FATAL_ERROR "Tensel needs GCC 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
 endif()
+# The host mostly follows pointers, where -O3 costs more time to build than it saves.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_EXTENSIONS OFF)
 # There are no modules, and looking for them would preprocess every file twice.
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

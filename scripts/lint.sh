@@ -19,8 +19,9 @@ step mypy
 sources 'examples/*.py' 'benchmarks/*.py' | xargs -0 "$python" -m mypy
 
 step clang-tidy
-# Only for its compile commands: clang cannot read GCC's precompiled headers.
-configure_clang build-lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
+# Only for its compile commands and precompiled headers: Clang cannot read GCC's.
+configure_clang build-lint -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
+ninja -C build-lint -t targets all | grep -o '^[^:]*\.pch' | xargs ninja -C build-lint --quiet
 sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
 
 step "No findings"

@@ -1,6 +1,9 @@
 // The order of the passes, and the small ones.
 #include "ir/passes.h"
 
+#include <algorithm>
+
+#include "ir/scalar_math.h"
 #include "ir/words.h"
 
 namespace tensel::ir {
@@ -30,6 +33,22 @@ std::optional<Value> multiply_for_shift(Builder& /*builder*/, const Instruction&
   const u64 count = operands[1].constant().value_or(32);
   if (count >= 32) return std::nullopt;
   return operands[0] * operands[0].like_bits(u64{1} << count);
+}
+
+bool rounds_double(const Instruction& instruction) {
+  return instruction.type == Type::f64 && (instruction.op == Op::trunc || instruction.op == Op::round_even);
+}
+
+/// On a processor without AVX-512, Mesa 22's software driver gets both wrong in 64 bits, and `floor` right.
+std::optional<Value> round_by_floor(Builder& /*builder*/, const Instruction& instruction,
+                                    const Values& operands) {
+  if (!rounds_double(instruction)) return std::nullopt;
+  const Value size = apply(Op::fabs, operands[0]);
+  const Value below = apply(Op::floor, size);
+  if (instruction.op == Op::trunc) return math::copysign(below, operands[0]);
+  const Value is_odd = apply(Op::floor, below * 0.5) * 2 != below;
+  const Value goes_up = (size - below > 0.5) | ((size - below == 0.5) & is_odd);
+  return math::copysign(select(goes_up, below + 1, below), operands[0]);
 }
 
 }  // namespace
@@ -76,6 +95,8 @@ Kernel widen_narrow_accesses(const Kernel& kernel, const Target& target) {
 
 ValidKernel lower_for(const ValidKernel& kernel, const Target& target) {
   ValidKernel result = kernel;
+  if (std::ranges::any_of(result->code, rounds_double))
+    result = ValidKernel(rewrite(*result, target, round_by_floor), "round_by_floor");
   if (!target.storage8 || !target.storage16) {
     result = ValidKernel(widen_narrow_accesses(*result, target), "widen_narrow_accesses");
   }

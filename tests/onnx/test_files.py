@@ -55,7 +55,7 @@ def test_a_changed_byte_loads_or_is_an_error(tmp_path):
             )
             try:
                 ts.load(tmp_path / "m.onnx")
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 refused += 1
     assert refused > len(data)
 

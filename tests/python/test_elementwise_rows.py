@@ -149,6 +149,16 @@ def test_exact_rows_match_numpy(dtype):
         assert_matches(name, got, call(np, name, a, b), (a, b))
 
 
+@pytest.mark.skipif(ts.float64 not in FLOATS, reason="the device has no float64")
+@pytest.mark.parametrize("name", ["trunc", "round"])
+def test_doubles_round_at_ties_and_past_32_bits(name):
+    sizes = np.array(
+        [0, 0.1, np.nextafter(0.5, 0), 0.5, 0.7, 1.5, 2.5, 2**31 + 1.5, 2**52 - 0.5, 2**52 + 1, np.inf]
+    )
+    a = np.concatenate([sizes, -sizes])
+    assert np.asarray(getattr(ts, name)(ts.asarray(a))).tobytes() == getattr(np, name)(a).tobytes()
+
+
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
 def test_integer_powers_wrap_and_negative_ones_truncate(dtype):
     a, b = operand_pairs(dtype)

@@ -30,7 +30,7 @@ class Worker:
             self.connection.send((function, arguments))
             if self.connection.poll(seconds):
                 return self.connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             process.join()
             self.stop()
             raise LostWorkerError(f"crash: exit status {process.exitcode}") from None
