@@ -31,7 +31,7 @@ class Log:
         self.steps.append((kind, a, b, value))
         return len(self.steps) - 1
 
-    def read(self, value: int) -> "Extent":
+    def read(self, value: int) -> Extent:
         position = self.add(GIVEN, 0, 0, value)
         return Extent.of(value, self, frozenset([position]), position)
 
@@ -59,7 +59,7 @@ class Watched:
         self.log.escape(self.reads)
         return type(plain(self)), (plain(self),)
 
-    def __deepcopy__(self, memo: object) -> "Watched":
+    def __deepcopy__(self, memo: object) -> Watched:
         return self
 
 
@@ -69,7 +69,7 @@ class Extent(Watched, int):
     position: int
 
     @staticmethod
-    def of(value: int, log: Log, reads: Reads, position: int) -> "Extent":
+    def of(value: int, log: Log, reads: Reads, position: int) -> Extent:
         extent = Extent(value)
         extent.log, extent.reads, extent.position = log, reads, position
         return extent

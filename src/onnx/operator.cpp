@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-
 namespace tensel::onnx {
 namespace {
 
