@@ -11,6 +11,8 @@ target_link_libraries(tensel_tests PRIVATE tensel tensel_warnings fmt::fmt GTest
   Vulkan::Vulkan)
 # More would spend longer compiling the tests than it saves running them.
 target_compile_options(tensel_tests PRIVATE $<$<CONFIG:Release>:-Og>)
+# RapidCheck uses std::aligned_storage, which C++23 deprecates and Clang reports even in a system header.
+target_compile_options(tensel_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 target_precompile_headers(tensel_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 add_test(NAME tensel_tests COMMAND tensel_tests)

@@ -53,10 +53,10 @@ Tensor in_order(const Factor& factor, Labels order) {
   return permute_dims(factor.tensor, order);
 }
 
-class Contraction {
+class Evaluator {
  public:
-  Contraction(std::string_view operation, const std::vector<Tensor>& operands,
-              const std::vector<Labels>& labels, Labels output)
+  Evaluator(std::string_view operation, const std::vector<Tensor>& operands,
+            const std::vector<Labels>& labels, Labels output)
       : operation_(operation), output_(std::move(output)) {
     const std::vector<Tensor> tensors = promoted(operation, operands);
     dtype_ = tensors.front().dtype();
@@ -232,7 +232,7 @@ Tensor contract_axes(std::string_view operation, const Tensor& a, const Tensor& 
     check_extents(operation, a, from[i], b, to[i]);
     second[to[i]] = from[i];
   }
-  return Contraction(operation, {a, b}, {first, second}, filtered(joined(first, second), from, false)).run();
+  return Evaluator(operation, {a, b}, {first, second}, filtered(joined(first, second), from, false)).run();
 }
 
 }  // namespace
@@ -271,7 +271,7 @@ Tensor einsum(std::string_view subscripts, const std::vector<Tensor>& operands) 
   }
   if (most_hidden > 0 && !std::ranges::contains(output, -1))
     fail<ValueError>("einsum: the result of '{}' needs an ellipsis for the axes that broadcast", subscripts);
-  return Contraction("einsum", operands, labels, output).run();
+  return Evaluator("einsum", operands, labels, output).run();
 }
 
 Tensor tensordot(const Tensor& a, const Tensor& b, const std::vector<int>& a_axes,
@@ -292,9 +292,9 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
   const int b_axis = normalize_axis("vecdot", axis, b.ndim());
   check_extents("vecdot", a, a_axis, b, b_axis);
   const auto others = [](int rank) { return numbered(1 - rank, rank - 1); };
-  return Contraction("vecdot", {moveaxis(a, {a_axis}, {-1}), moveaxis(b, {b_axis}, {-1})},
-                     {joined(others(a.ndim()), {0}), joined(others(b.ndim()), {0})},
-                     others(std::max(a.ndim(), b.ndim())))
+  return Evaluator("vecdot", {moveaxis(a, {a_axis}, {-1}), moveaxis(b, {b_axis}, {-1})},
+                   {joined(others(a.ndim()), {0}), joined(others(b.ndim()), {0})},
+                   others(std::max(a.ndim(), b.ndim())))
       .run();
 }
 

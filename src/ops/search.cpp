@@ -19,9 +19,9 @@ Tensor flattened(const Tensor& x) { return reshape(x, {x.size()}); }
 Tensor as_int64(const Tensor& x) { return astype(x, DType::int64); }
 
 /// A mask, packed and counted. Making one waits for the count.
-class Selection {
+class Compaction {
  public:
-  Selection(std::string_view operation, const Tensor& mask) : chunks_(mask), size_(mask.size()) {
+  Compaction(std::string_view operation, const Tensor& mask) : chunks_(mask), size_(mask.size()) {
     require_readable(operation, mask);
     if (size_ == 0) return;
     if (size_ > most_narrow_elements) {
@@ -92,14 +92,14 @@ struct Runs {
 
   Tensor sorted;
   Tensor begins;
-  Selection firsts;
+  Compaction firsts;
 };
 
 }  // namespace
 
 std::vector<Tensor> nonzero(const Tensor& x) {
   if (x.ndim() == 0) throw ValueError("nonzero: a 0-d tensor has no axes; reshape it to (1,)");
-  const Tensor places = bitcast(Selection("nonzero", x).places(), DType::uint32);
+  const Tensor places = bitcast(Compaction("nonzero", x).places(), DType::uint32);
   if (x.ndim() == 1 || places.size() == 0) {
     std::vector<Tensor> coordinates;
     for (int axis = 0; axis < x.ndim(); ++axis) coordinates.push_back(as_int64(places));
@@ -119,7 +119,7 @@ Tensor argwhere(const Tensor& x) {
   return x.ndim() > 0 ? stack(nonzero(x), 1) : zeros({flatnonzero(x).size(), 0}, DType::int64, x.device());
 }
 
-Tensor flatnonzero(const Tensor& x) { return as_int64(Selection("nonzero", x).places()); }
+Tensor flatnonzero(const Tensor& x) { return as_int64(Compaction("nonzero", x).places()); }
 
 Tensor compress(const Tensor& condition, const Tensor& x, std::optional<int> axis) {
   if (condition.ndim() != 1)
@@ -127,7 +127,7 @@ Tensor compress(const Tensor& condition, const Tensor& x, std::optional<int> axi
   const Tensor source = axis ? x : flattened(x);
   const int along = normalize_axis("compress", axis.value_or(0), source.ndim());
   const i64 extent = source.shape()[along];
-  const Selection selection("compress", condition);
+  const Compaction selection("compress", condition);
   if (source.shape() == condition.shape()) return selection.kept(source);
   const Tensor places = selection.places();
   return gather_slices(

@@ -11,7 +11,6 @@ namespace {
 using ir::Id;
 using ir::Op;
 
-constexpr i64 largest_index = (i64{1} << 31) - 1;
 // Leaves room for a bounds check to add an extent without overflow.
 constexpr i64 largest_offset = i64{1} << 23;
 // A hash function's expression would double with each step.

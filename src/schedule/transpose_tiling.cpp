@@ -28,9 +28,9 @@ Shape run_of(const Shape& shape, const Order& order, i64 run) {
   return box;
 }
 
-class Chooser {
+class TransposeChooser {
  public:
-  Chooser(const Problem& problem, const Access& lead, const Target& target)
+  TransposeChooser(const Problem& problem, const Access& lead, const Target& target)
       : problem_(problem),
         target_(target),
         shape_(problem.limits()),
@@ -111,7 +111,7 @@ TransposeTiling choose_transpose_tiling(const Problem& problem, const Access& le
                                         const Target& target, i64 shrink) {
   // A narrow element takes a whole word of workgroup memory unless it travels in a cell.
   const i64 bytes = std::max(size_of(problem.dtype()), element_count(cell) > 1 ? 1 : 4);
-  return Chooser(problem, lead, target)
+  return TransposeChooser(problem, lead, target)
       .run(cell, std::max(tile_words * 4 / bytes / shrink, element_count(cell)));
 }
 

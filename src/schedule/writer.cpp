@@ -17,8 +17,6 @@ using index::Atom;
 using ir::Op;
 using ir::Type;
 
-constexpr i64 largest_index = (i64{1} << 31) - 1;
-
 /// An index in `range` as another integer type.
 Value resized(Value index, index::Range range, Type type) {
   if (index.type() == type) return index;

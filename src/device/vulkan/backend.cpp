@@ -34,7 +34,7 @@ const KernelPipeline& pipeline_of(const Command& command) {
   return static_cast<const KernelPipeline&>(*command.pipeline);
 }
 
-Digest digest_of(std::span<const Command> commands) {
+Digest replay_key(std::span<const Command> commands) {
   Digester digester;
   for (const Command& command : commands) {
     digester << pipeline_of(command).digest << command.groups[0] << command.groups[1] << command.first[0]
@@ -132,7 +132,7 @@ class VulkanBackend final : public Backend {
       }
       const auto part = commands.first(count);
       if (repeats && (count >= fewest_replayed_commands || queue_.is_idle())) {
-        queue_.append(replays_.get(digest_of(part), [&] { return record_for_replay(part); }));
+        queue_.append(replays_.get(replay_key(part), [&] { return record_for_replay(part); }));
       } else {
         for (const Command& command : part) record(queue_.current(), command);
       }
@@ -150,7 +150,7 @@ class VulkanBackend final : public Backend {
   void synchronize() override { queue_.drain(); }
 
   void ping() override {
-    queue_.append(replays_.get(digest_of({}), [&] { return record_for_replay({}); }));
+    queue_.append(replays_.get(replay_key({}), [&] { return record_for_replay({}); }));
     queue_.drain();
   }
 

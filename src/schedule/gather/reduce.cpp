@@ -15,7 +15,7 @@ constexpr i64 last_fan_in = 128;
 
 /// The problem's sources, or scratch memory with a state at each coordinate of a box. A texel holds whole
 /// states.
-struct Level {
+struct Tier {
   std::vector<Expr> extents;
   /// Absent for the sources.
   std::optional<int> slot;
@@ -61,7 +61,7 @@ class GatherReduce {
 
   void fold_level() {
     std::vector<Expr> box(problem_.rank(), 1);
-    Level next{level_.extents, problem_.input_slots + 1 + length(schedule_.scratch), {}};
+    Tier next{level_.extents, problem_.input_slots + 1 + length(schedule_.scratch), {}};
     i64 room = fan_in;
     for (const int axis : reduced_) {
       const i64 extent = std::min(ceil_pow2(level_.extents[axis].range().hi), room);
@@ -166,7 +166,7 @@ class GatherReduce {
   Order reduced_;
   /// Of a state, rounded up to divide a texel.
   i64 words_ = 1;
-  Level level_;
+  Tier level_;
   Order level_order_;
   Schedule schedule_;
 };

@@ -12,14 +12,14 @@ namespace tensel::schedule {
 namespace {
 
 // The most that a count of four bits holds. Runs of an odd length start in different banks.
-constexpr i64 most_items_each = 15;
+constexpr i64 most_ranked_each = 15;
 // With more words of items in its registers, too few invocations fit on a core.
 constexpr i64 most_words_each = 22;
 // Word w holds the 16-bit counters of nibbles w and w + 8.
 constexpr i64 counter_words = 8;
 constexpr i64 banks = 32;
 // A workgroup's sum has two levels, and the lower adds this many.
-constexpr i64 run = 16;
+constexpr i64 lower_fan_in = 16;
 
 /// Leaves a gap in each round of the banks, so that strides which are powers of two do not collide.
 Expr spread(const Expr& index) { return index + index / banks; }
@@ -29,18 +29,19 @@ Expr spread(const Expr& index) { return index + index / banks; }
 GroupSum::GroupSum(Writer& writer)
     : writer_(writer),
       partials_(writer, spread(writer.threads()).offset()),
-      totals_(writer, writer.threads() / run) {}
+      totals_(writer, writer.threads() / lower_fan_in) {}
 
 GroupSum::Sums GroupSum::operator()(Value own) const {
   const Expr& thread = writer_.thread();
   partials_.put(spread(thread), own);
   writer_.barrier();
-  share_numbers(writer_, writer_.threads() / run, [&](const Expr& number) {
+  share_numbers(writer_, writer_.threads() / lower_fan_in, [&](const Expr& number) {
     Values partials;
-    for (i64 i = 0; i < run; ++i) partials.push_back(partials_.get(spread(number * run + i)));
+    for (i64 i = 0; i < lower_fan_in; ++i)
+      partials.push_back(partials_.get(spread(number * lower_fan_in + i)));
     Value total = writer_.word(0);
-    for (i64 i = 0; i < run; ++i) {
-      partials_.put(spread(number * run + i), total);
+    for (i64 i = 0; i < lower_fan_in; ++i) {
+      partials_.put(spread(number * lower_fan_in + i), total);
       total = total + partials[i];
     }
     totals_.put(number, total);
@@ -48,8 +49,8 @@ GroupSum::Sums GroupSum::operator()(Value own) const {
   writer_.barrier();
   Value earlier = writer_.word(0);
   Value total = earlier;
-  for (i64 i = 0; i < writer_.threads() / run; ++i) {
-    earlier = select(writer_.value(thread) >= writer_.word(i * run), total, earlier);
+  for (i64 i = 0; i < writer_.threads() / lower_fan_in; ++i) {
+    earlier = select(writer_.value(thread) >= writer_.word(i * lower_fan_in), total, earlier);
     total = total + totals_.get(i);
   }
   return {earlier + partials_.get(spread(thread)), total};
@@ -58,7 +59,7 @@ GroupSum::Sums GroupSum::operator()(Value own) const {
 i64 TileSort::items_each(const Target& target, i64 threads, int item_words, i64 reserved) {
   // Two more words for each invocation cover a GroupSum and the gaps.
   const i64 free = target.shared_bytes / 4 - reserved - (counter_words + 2) * threads;
-  return (std::min(std::min(free / threads, most_words_each) / item_words, most_items_each) - 1) | 1;
+  return (std::min(std::min(free / threads, most_words_each) / item_words, most_ranked_each) - 1) | 1;
 }
 
 TileSort::TileSort(Writer& writer, const GroupSum& sum, int item_words, i64 items_each)
