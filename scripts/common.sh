@@ -69,7 +69,7 @@ build() {
 configure_clang() {
   apt_install clang-22
   CXXFLAGS=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)") cmake -S . -B "$@" -G Ninja --log-level=WARNING \
-    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DTENSEL_BUILD_TESTS=ON -DTENSEL_UNITY_BUILD=OFF
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DTENSEL_BUILD_TESTS=ON
 }
 
 # Makes a wheel in the given folder from what `build` compiled, and puts the shared libraries that it needs in it.

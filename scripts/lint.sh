@@ -22,6 +22,10 @@ step clang-tidy
 # Only for its compile commands and precompiled headers: Clang cannot read GCC's.
 configure_clang build-lint -DTENSEL_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
 ninja -C build-lint -t targets all | grep -o '^[^:]*\.pch' | xargs ninja -C build-lint --quiet
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
+# The units, most of which are a folder's files together.
+"$python" -c '
+import json
+print(*sorted({unit["file"] for unit in json.load(open("build-lint/compile_commands.json"))}), sep="\n")
+' | grep -v -e cmake_pch -e /site-packages/ | xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build-lint --quiet --extra-arg=-fno-caret-diagnostics
 
 step "No findings"
