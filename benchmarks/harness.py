@@ -77,8 +77,9 @@ def least(values: Sequence[float]) -> float | None:
 
 
 class Bench:
-    def __init__(self, peers: list[Peer], small: bool, reference: Path | None) -> None:
+    def __init__(self, peers: list[Peer], small: bool, reference: Path | None, seed: int = 0) -> None:
         self.peers = peers
+        self.seed = seed
         self.small = small
         self.reference = reference
         # Computes and compares the expected results: on the GPU if it can, which is far quicker.

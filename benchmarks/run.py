@@ -29,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"run the cases whose 'group/case' contains this; may be repeated. Groups: {', '.join(GROUPS)}",
     )
     parser.add_argument("--small", action="store_true", help="small tensors, for a software driver")
+    parser.add_argument("--seed", type=int, default=0, help="for the shapes of the survey")
     parser.add_argument("--no-peers", action="store_true", help="leave out PyTorch and CuPy; NumPy checks")
     parser.add_argument(
         "--reference",
@@ -58,7 +59,8 @@ def main() -> int:
         arguments.output.mkdir(parents=True, exist_ok=True)
     if not arguments.reference:
         print("Reference shaders: skipped (give --reference)")
-    bench = Bench([] if arguments.no_peers else available_peers(), arguments.small, arguments.reference)
+    peers = [] if arguments.no_peers else available_peers()
+    bench = Bench(peers, arguments.small, arguments.reference, arguments.seed)
     device = ts.default_device()
     machine = {"device": device.name} | {peer.name: str(peer.xp.__version__) for peer in bench.peers}
     lines: list[str] = []

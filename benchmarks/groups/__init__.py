@@ -19,6 +19,7 @@ from . import (
     programs,
     reduce,
     sort,
+    survey,
     transfer,
     wgsl,
 )
@@ -42,6 +43,7 @@ GROUPS: dict[str, Group] = {
     "images": images,
     "contract": contract,
     "kernels": kernels,
+    "survey": survey,
     "latency": latency,
     "transfer": transfer,
     "gles": gles,
