@@ -2,7 +2,6 @@
 #include "graph/node.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.h"
 
@@ -22,18 +21,25 @@ Node::Node(device::Context* device, DType dtype, Shape shape, Layout layout, Rec
       inputs(std::move(inputs)) {}
 
 Node::~Node() {
-  // The outermost destructor on this thread frees what the nested ones hand it.
-  thread_local std::vector<NodePtr>* orphans = nullptr;
-  if (orphans != nullptr) {
-    std::move(inputs.begin(), inputs.end(), std::back_inserter(*orphans));
-    return;
+  // The nodes that die with this one form a stack, and each gives up its inputs before it is destroyed.
+  NodePtr dying;
+  const auto release = [&](std::vector<NodePtr>& nodes) {
+    for (NodePtr& node : nodes) {
+      NodePtr last = node.use_count() == 1 ? node : nullptr;
+      // Unlike reading the count, dropping a share orders this thread after the earlier owners.
+      node.reset();
+      if (!last) continue;
+      last->next_dying_ = std::move(dying);
+      dying = std::move(last);
+    }
+    nodes.clear();
+  };
+  release(inputs);
+  while (dying) {
+    const NodePtr node = std::move(dying);
+    dying = std::move(node->next_dying_);
+    release(node->inputs);
   }
-  orphans = &inputs;
-  while (!inputs.empty()) {
-    const NodePtr last = std::move(inputs.back());
-    inputs.pop_back();
-  }
-  orphans = nullptr;
 }
 
 std::string_view name_of(const Recipe& recipe) {

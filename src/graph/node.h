@@ -139,7 +139,7 @@ struct Node {
        std::vector<NodePtr> inputs);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
-  /// Frees a chain of any length without recursion.
+  /// Frees a graph of any depth without recursion, and without allocating, as memory may have run out.
   ~Node();
 
   device::Context* const device;
@@ -156,6 +156,9 @@ struct Node {
   Recipe recipe;
   std::vector<NodePtr> inputs;
   std::shared_ptr<device::Buffer> buffer;
+
+ private:
+  NodePtr next_dying_;
 };
 
 /// The operation's name, for explanations.
