@@ -1,12 +1,19 @@
 // What a device can do. The defaults are what every Vulkan 1.1 device guarantees.
 #pragma once
 
+#include <algorithm>
+
 #include "core/math.h"
 
 namespace tensel {
 
-/// The most elements that 32-bit indices reach. They have a sign, and a tile may go a little past an end.
+/// Indices have 32 bits and a sign, unless they are wide.
+inline constexpr i64 largest_index = INT32_MAX;
+/// The most elements that such indices reach, as a tile may go a little past an end.
 inline constexpr i64 most_narrow_elements = (i64{1} << 31) - (i64{1} << 24);
+
+/// The `loop_budget` of Mesa's software drivers.
+inline constexpr i64 mesa_loop_budget = 65535;
 
 struct Target {
   i64 max_invocations = 128;
@@ -58,10 +65,20 @@ struct Target {
 
   /// There is no workgroup memory and no scattered write: invocation t makes texel t of what it writes.
   [[nodiscard]] bool gathers() const { return texture_width > 0; }
-  [[nodiscard]] i64 max_buffer_bytes() const {
-    return max_paged_bytes > max_binding_bytes ? max_paged_bytes : max_binding_bytes;
-  }
+  [[nodiscard]] i64 max_buffer_bytes() const { return std::max(max_paged_bytes, max_binding_bytes); }
   [[nodiscard]] bool is_paged(i64 bytes) const { return page_bytes > 0 && bytes > max_binding_bytes; }
 };
+
+/// What every OpenGL ES 3.0 and WebGL2 device guarantees.
+inline Target minimal_gles_target() {
+  constexpr i64 texel_bytes = 16;
+  Target target;
+  target.texture_width = 2048;
+  target.max_groups = largest_index;
+  target.max_bindings = 16;
+  target.max_binding_bytes = target.texture_width * target.texture_width * texel_bytes;
+  target.push_constant_bytes = 224 * texel_bytes;
+  return target;
+}
 
 }  // namespace tensel

@@ -31,17 +31,9 @@ const Settings& settings() {
 }
 
 Target minimal_target(const Target& real) {
-  Target target;
+  Target target = real.gathers() ? minimal_gles_target() : Target();
   target.loop_budget = real.loop_budget;
   target.exact_division = real.exact_division;
-  if (real.gathers()) {
-    // What OpenGL ES 3.0 and WebGL2 guarantee.
-    target.texture_width = 2048;
-    target.max_groups = real.max_groups;
-    target.max_bindings = 16;
-    target.max_binding_bytes = 16 * target.texture_width * target.texture_width;
-    target.push_constant_bytes = i64{16} * 224;
-  }
   return target;
 }
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "core/target.h"
+
 namespace tensel::index {
 
 namespace {
@@ -16,8 +18,7 @@ Expr without_division(const Expr& margin) {
     if (!atom.b.constant() || atom.uniform) continue;
     const Expr scaled = (margin + Expr::of(term.factors.front()) + 1) * atom.b - 1 - atom.a;
     const Range range = scaled.without_offset().range();
-    const i64 limit = (i64{1} << 31) - 1;
-    if (std::max({-range.lo, range.hi, std::abs(scaled.offset())}) < limit) return scaled;
+    if (std::max({-range.lo, range.hi, std::abs(scaled.offset())}) < largest_index) return scaled;
   }
   return margin;
 }

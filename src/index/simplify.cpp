@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "core/target.h"
 
 namespace tensel::index {
 namespace {
@@ -48,7 +49,8 @@ Split split(const Expr& x, i64 divisor) {
   const bool exact = quotient.lo == quotient.hi;
   i64 carried = exact ? quotient.lo : floor_div(x.offset(), divisor);
   // Raising a negative offset must not push a dividend out of the 32-bit indices.
-  if (!exact && rest.range().hi <= INT32_MAX && rest.range().hi - carried * divisor > INT32_MAX) ++carried;
+  if (!exact && rest.range().hi <= largest_index && rest.range().hi - carried * divisor > largest_index)
+    ++carried;
   return {Expr::sum(std::move(high), carried), rest - carried * divisor, exact};
 }
 

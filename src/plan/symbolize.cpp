@@ -16,7 +16,6 @@ using schedule::Problem;
 
 // Channels and lanes stay constants, because schedules unroll over them.
 constexpr i64 largest_constant = 4;
-constexpr i64 any_size = (i64{1} << 31) - 1;
 
 class Symbolizer {
  public:
@@ -71,7 +70,7 @@ class Symbolizer {
   }
 
   /// `value` as `multiple` times a new symbol, with its sign.
-  Expr symbol(i64 value, i64 multiple, i64 bound = any_size) {
+  Expr symbol(i64 value, i64 multiple, i64 bound = largest_index) {
     values_.push_back(std::abs(value) / multiple);
     return Expr::symbol(length(values_) - 1, {1, bound / multiple}) * (value < 0 ? -multiple : multiple);
   }
@@ -88,7 +87,7 @@ class Symbolizer {
     const i64 positions = gather.positions.offset();
     // A user's reads at offsets from the coordinates merge only if those are known not to overflow.
     const bool bounded = std::holds_alternative<schedule::KernelFamily>(problem_.family);
-    const i64 bound = bounded ? std::max(ceil_pow2(positions), Problem::small_elements) : any_size;
+    const i64 bound = bounded ? std::max(ceil_pow2(positions), Problem::small_elements) : largest_index;
     gather.positions = symbol(positions, multiple_of(positions, {schedule::vector_bytes / size}), bound);
     coordinates_ = {Expr::coordinate(0, bound)};
     for (Expr& coordinate : gather.coordinates) coordinate = convert(coordinate, size, {});

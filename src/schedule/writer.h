@@ -9,8 +9,6 @@ namespace tensel::schedule {
 using ir::Value;
 using ir::Values;
 
-inline constexpr i64 largest_index = (i64{1} << 31) - 1;
-
 /// The greater of two indices of one type.
 Value signed_max(Value a, Value b);
 

@@ -414,11 +414,11 @@ Adapter describe(EGLDisplay display) {
   const i64 side = std::min(limit(GL_MAX_TEXTURE_SIZE), limit(GL_MAX_VIEWPORT_DIMS));
   Target target;
   target.texture_width = floor_pow2(std::min(side, widest_row));
-  target.max_groups = INT32_MAX;
+  target.max_groups = largest_index;
   target.max_bindings = limit(GL_MAX_TEXTURE_IMAGE_UNITS);
   target.max_binding_bytes = std::min(target.texture_width * side * texel_bytes, most_buffer_bytes);
   target.push_constant_bytes = limit(GL_MAX_FRAGMENT_UNIFORM_VECTORS) * texel_bytes;
-  target.loop_budget = is_llvmpipe ? 65535 : 0;
+  target.loop_budget = is_llvmpipe ? mesa_loop_budget : 0;
   const bool is_software = is_llvmpipe || name.starts_with("softpipe");
   const auto open = [display, is_software](const Target& chosen) {
     return std::make_unique<GlesBackend>(display, chosen, is_software);

@@ -79,7 +79,7 @@ Target target_of(const PhysicalDevice& physical) {
       static_cast<i64>(std::min<u64>(limits.maxStorageBufferRange, features.memory.maxMemoryAllocationSize));
   target.push_constant_bytes = limits.maxPushConstantsSize;
   // Mesa's software driver had this budget for years, and reports no version that would tell.
-  target.loop_budget = is_software ? 65535 : 0;
+  target.loop_budget = is_software ? mesa_loop_budget : 0;
   target.exact_division = is_software;
   // No driver reports this, so it is set where it was tested.
   constexpr u32 nvidia = 0x10de;

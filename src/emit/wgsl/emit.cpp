@@ -22,9 +22,6 @@ using ir::Op;
 using ir::Type;
 using Strings = std::vector<std::string>;
 
-constexpr i64 workgroup_bytes = 16384;
-// WebGPU counts each workgroup variable in multiples of this.
-constexpr i64 variable_bytes = 16;
 constexpr std::string_view components = "xyzw";
 
 constexpr std::string_view mul_high_function = R"(
@@ -273,9 +270,9 @@ std::string emit(const ir::ValidKernel& kernel) {
   std::vector<Id> unproven = unproven_branches(*raised);
   check_limit(raised->workgroup_size, target.max_invocations, "invocations in a workgroup");
   check_limit(length(raised->buffers), target.max_bindings, "storage buffers");
-  check_limit(
-      round_up(i64{4} * raised->shared_words, variable_bytes) + (unproven.empty() ? 0 : variable_bytes),
-      workgroup_bytes, "bytes of workgroup memory");
+  check_limit(round_up(i64{4} * raised->shared_words, webgpu_variable_bytes) +
+                  (unproven.empty() ? 0 : webgpu_variable_bytes),
+              webgpu_shared_bytes, "bytes of workgroup memory");
   return Printer(*raised, std::move(unproven)).run();
 }
 
