@@ -39,6 +39,24 @@ class LruCache {
     return present != nullptr ? *present : insert(key, make());
   }
 
+  /// A value for each key, however many there are. `make` is given the first position of each key that is
+  /// missing, all at once so that it can work side by side, and returns their values.
+  template <class Make>
+  std::vector<Value> get_all(std::span<const Digest> keys, const Make& make) {
+    std::unordered_map<Digest, Value, Digest::Hash> needed;
+    std::vector<int> missing;
+    for (int i = 0; i < length(keys); ++i) {
+      const Value* present = find(keys[i]);
+      const bool added = needed.emplace(keys[i], present != nullptr ? *present : Value()).second;
+      if (added && present == nullptr) missing.push_back(i);
+    }
+    const std::vector<Value> made = make(missing);
+    for (int i = 0; i < length(missing); ++i) needed.at(keys[missing[i]]) = insert(keys[missing[i]], made[i]);
+    std::vector<Value> values;
+    for (const Digest& key : keys) values.push_back(needed.at(key));
+    return values;
+  }
+
   void clear() {
     index_.clear();
     entries_.clear();

@@ -168,27 +168,24 @@ ExecutablePtr Context::prepare(plan::Program program) {
   Backend& device = backend();
   std::vector<Executable::Step> steps;
   std::vector<Digest> keys;
-  std::unordered_map<Digest, PipelinePtr, Digest::Hash> needed;
-  std::vector<int> missing;
   for (const plan::Launch& launch : program.launches) {
     steps.push_back({nullptr, Pace(launch, adapter)});
     Digester key;
-    key << launch.stage->digest << (steps.back().pace.part > 0);
-    const PipelinePtr* cached = pipelines_.find(keys.emplace_back(key.digest()));
-    const bool added = needed.emplace(keys.back(), cached != nullptr ? *cached : nullptr).second;
-    if (added && cached == nullptr) missing.push_back(length(keys) - 1);
+    keys.push_back((key << launch.stage->digest << (steps.back().pace.part > 0)).digest());
   }
-  device.with_room([&] {
-    parallel_for(length(missing), [&](int i) {
-      PipelinePtr& pipeline = needed.at(keys[missing[i]]);
-      if (pipeline) return;
-      pipeline = device.compile(program.launches[missing[i]].stage->kernel, steps[missing[i]].pace.part > 0);
+  const std::vector<PipelinePtr> pipelines = pipelines_.get_all(keys, [&](const std::vector<int>& missing) {
+    std::vector<PipelinePtr> made(missing.size());
+    device.with_room([&] {
+      parallel_for(length(missing), [&](int i) {
+        // A second attempt keeps what the first made.
+        if (made[i]) return;
+        made[i] = device.compile(program.launches[missing[i]].stage->kernel, steps[missing[i]].pace.part > 0);
+      });
     });
+    kernels_compiled_ += length(missing);
+    return made;
   });
-  for (const int launch : missing) pipelines_.insert(keys[launch], needed.at(keys[launch]));
-  kernels_compiled_ += length(missing);
-
-  for (int i = 0; i < length(steps); ++i) steps[i].pipeline = needed.at(keys[i]);
+  for (int i = 0; i < length(steps); ++i) steps[i].pipeline = pipelines[i];
   return std::make_shared<const Executable>(Executable{std::move(program), std::move(steps)});
 }
 

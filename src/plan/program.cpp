@@ -128,23 +128,16 @@ using SchedulePtr = std::shared_ptr<const schedule::Schedule>;
 /// Makes those that are not cached side by side.
 std::vector<SchedulePtr> schedules_for(const std::vector<const schedule::Problem*>& problems,
                                        const Target& target, LruCache<SchedulePtr>& cache) {
-  std::unordered_map<Digest, SchedulePtr, Digest::Hash> needed;
   std::vector<Digest> digests;
-  std::vector<int> missing;
-  for (const schedule::Problem* problem : problems) {
-    const SchedulePtr* cached = cache.find(digests.emplace_back(problem->digest()));
-    const bool added = needed.emplace(digests.back(), cached != nullptr ? *cached : nullptr).second;
-    if (added && cached == nullptr) missing.push_back(length(digests) - 1);
-  }
-  // With the driver's work cached, this is most of the time to a model's first result.
-  parallel_for(length(missing), [&](int i) {
-    needed.at(digests[missing[i]]) =
-        std::make_shared<const schedule::Schedule>(make_schedule(*problems[missing[i]], target));
+  for (const schedule::Problem* problem : problems) digests.push_back(problem->digest());
+  return cache.get_all(digests, [&](const std::vector<int>& missing) {
+    std::vector<SchedulePtr> made(missing.size());
+    // With the driver's work cached, this is most of the time to a model's first result.
+    parallel_for(length(missing), [&](int i) {
+      made[i] = std::make_shared<const schedule::Schedule>(make_schedule(*problems[missing[i]], target));
+    });
+    return made;
   });
-  std::vector<SchedulePtr> schedules;
-  for (const Digest& digest : digests) schedules.push_back(needed.at(digest));
-  for (const int i : missing) cache.insert(digests[i], schedules[i]);
-  return schedules;
 }
 
 }  // namespace
