@@ -189,12 +189,16 @@ ExecutablePtr Context::prepare(plan::Program program) {
   return std::make_shared<const Executable>(Executable{std::move(program), std::move(steps)});
 }
 
-ExecutablePtr Context::prepare_cached(const graph::Snapshot& snapshot, const plan::Options& options) {
+std::vector<BufferPtr> Context::evaluate(const graph::Snapshot& snapshot, const plan::Options& options,
+                                         const BufferPtr& destination) {
   // Opening it again empties the caches.
   if (!is_open()) backend();
   Digester key;
   key << snapshot.structure() << options.zero_padding << options.own_outputs;
-  return executables_.get(key.digest(), [&] { return prepare(plan(snapshot, options)); });
+  const ExecutablePtr executable =
+      executables_.get(key.digest(), [&] { return prepare(plan(snapshot, options)); });
+  const auto leaf = [&](int entry) -> const graph::Node& { return *snapshot.entries[entry].node; };
+  return run(*executable, leaf, false, destination);
 }
 
 std::vector<BufferPtr> Context::run(const Executable& executable,

@@ -42,14 +42,14 @@ class Context {
   plan::Program plan(const graph::Snapshot& snapshot, const plan::Options& options);
   /// Compiles the kernels that are not cached, side by side.
   ExecutablePtr prepare(plan::Program program);
-  /// Plans and prepares with sizes passed at launch, unless that was done lately for the same structure.
-  /// Of the options, only those for the outputs may be set.
-  ExecutablePtr prepare_cached(const graph::Snapshot& snapshot, const plan::Options& options);
-
   /// `leaf(i)` is the node that holds the data or the bits for entry i of the snapshot. Returns the outputs.
   /// A `destination` is the only output's buffer, in a program with `own_outputs`.
   std::vector<BufferPtr> run(const Executable& executable, const std::function<const graph::Node&(int)>& leaf,
                              bool repeats, const BufferPtr& destination = nullptr);
+  /// Runs a snapshot on its own nodes' data, with sizes passed at launch. It is planned and prepared unless
+  /// that was done lately for the same structure. Of the options, only those for the outputs may be set.
+  std::vector<BufferPtr> evaluate(const graph::Snapshot& snapshot, const plan::Options& options,
+                                  const BufferPtr& destination = nullptr);
 
   PipelinePtr load(const ForeignShader& shader);
   void dispatch(const ForeignCommand& command);

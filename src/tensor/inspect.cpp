@@ -52,8 +52,6 @@ std::string browser_source(const Planned& planned, const plan::Launch& launch, c
     std::shared_ptr<const graph::Body>& body = bodies[call->body.get()];
     if (!body) body = kernel::lift_again(*call->body, target);
     call->body = body;
-    entry.node = stored_like(*entry.node, nullptr);
-    entry.node->recipe = entry.recipe;
   }
   const plan::Program program = plan::Planner(target).plan(snapshot, planned.options);
   const std::vector<const plan::Launch*> here = launches_for(planned.program, launch.root);
@@ -96,10 +94,8 @@ Explanation explain(const graph::Snapshot& snapshot, const plan::Options& option
   device::Context& context = *snapshot.entries.back().node->device;
   const auto planned = std::make_shared<Planned>(
       Planned{snapshot, options, context.adapter.target, context.plan(snapshot, options)});
-  for (graph::Snapshot::Entry& entry : planned->snapshot.entries) {
+  for (graph::Snapshot::Entry& entry : planned->snapshot.entries)
     entry.node = stored_like(*entry.node, nullptr);
-    entry.node->recipe = entry.recipe;
-  }
   const plan::Program& program = planned->program;
   Explanation explanation;
   for (const plan::Launch& launch : program.launches) explanation.kernels.push_back(report(planned, launch));

@@ -75,9 +75,7 @@ void evaluate(std::span<const graph::NodePtr> nodes, bool zero_padding) {
   }
   if (pending.empty()) return;
   const graph::Snapshot snapshot(pending);
-  const auto leaf = [&](int entry) -> const graph::Node& { return *snapshot.entries[entry].node; };
-  std::vector<device::BufferPtr> buffers =
-      context.run(*context.prepare_cached(snapshot, {.zero_padding = zero_padding}), leaf, false);
+  std::vector<device::BufferPtr> buffers = context.evaluate(snapshot, {.zero_padding = zero_padding});
   for (int i = 0; i < length(pending); ++i) {
     pending[i]->may_fail = !buffers[i]->faults.empty();
     pending[i]->buffer = std::move(buffers[i]);

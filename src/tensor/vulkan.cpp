@@ -84,8 +84,7 @@ void SharedDevice::eval_into(const Tensor& tensor, const VkDescriptorBufferInfo&
       throw ValueError(
           "eval_into: the work reads the range that it would write; evaluate it first, or choose another");
   }
-  const auto leaf = [&](int entry) -> const graph::Node& { return *snapshot.entries[entry].node; };
-  context.run(*context.prepare_cached(snapshot, {.own_outputs = true}), leaf, false, destination);
+  context.evaluate(snapshot, {.own_outputs = true}, destination);
   device::raise_faults(context.backend(), *destination);
 }
 
