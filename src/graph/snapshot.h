@@ -16,6 +16,14 @@ struct Snapshot {
 
   explicit Snapshot(std::span<const NodePtr> nodes);
 
+  /// The entry's recipe, or null if it is of another kind.
+  template <class Kind>
+  [[nodiscard]] const Kind* as(int entry) const {
+    return std::get_if<Kind>(&entries[entry].recipe);
+  }
+  [[nodiscard]] const Shape& shape(int entry) const { return entries[entry].node->shape; }
+  [[nodiscard]] i64 elements(int entry) const { return element_count(shape(entry)); }
+
   /// Equal for two snapshots that differ only in their data and in the values of their constants.
   [[nodiscard]] Digest structure() const;
 

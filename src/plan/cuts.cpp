@@ -55,9 +55,9 @@ Cuts::Cuts(const graph::Snapshot& snapshot, const Target& target)
   for (int i = 0; i < length(snapshot.entries); ++i) {
     const std::vector<int>& inputs = snapshot.entries[i].inputs;
     if (is_input(snapshot.entries[i].recipe) || is_anchor(snapshot, i)) buffered[i] = true;
-    if (as<graph::Check>(i) != nullptr) buffered[inputs[1]] = is_result[inputs[1]] = true;
-    if (as<graph::Gather>(i) != nullptr) buffered[inputs[0]] = true;
-    const auto* routine = as<graph::Routine>(i);
+    if (snapshot_.as<graph::Check>(i) != nullptr) buffered[inputs[1]] = is_result[inputs[1]] = true;
+    if (snapshot_.as<graph::Gather>(i) != nullptr) buffered[inputs[0]] = true;
+    const auto* routine = snapshot_.as<graph::Routine>(i);
     for (int k = 0; routine != nullptr && k < length(inputs); ++k) {
       if (routine->family->reads(k) == graph::Family::Reads::often) cut_above_addressing(inputs[k]);
     }
@@ -68,12 +68,13 @@ void Cuts::cut_above_addressing(int node) {
   while (!buffered[node] && !snapshot_.entries[node].inputs.empty()) {
     const std::vector<int>& inputs = snapshot_.entries[node].inputs;
     const graph::Snapshot::Entry& first = snapshot_.entries[inputs[0]];
-    const bool pads = as<graph::Overlay>(node) != nullptr && as<graph::Constant>(inputs[0]) != nullptr;
+    const bool pads =
+        snapshot_.as<graph::Overlay>(node) != nullptr && snapshot_.as<graph::Constant>(inputs[0]) != nullptr;
     // A result that is narrowed is best stored narrow.
-    const bool casts = as<graph::Convert>(node) != nullptr &&
+    const bool casts = snapshot_.as<graph::Convert>(node) != nullptr &&
                        (is_input(first.recipe) ||
                         size_of(snapshot_.entries[node].node->dtype) >= size_of(first.node->dtype));
-    if (pads || casts || as<graph::Reindex>(node) != nullptr) {
+    if (pads || casts || snapshot_.as<graph::Reindex>(node) != nullptr) {
       node = inputs.back();
     } else {
       buffered[node] = true;
@@ -96,12 +97,12 @@ void Cuts::settle() {
 
 void Cuts::measure(int node) {
   const graph::Snapshot::Entry& entry = snapshot_.entries[node];
-  const auto* reindex = as<graph::Reindex>(node);
-  const auto* overlay = as<graph::Overlay>(node);
-  const bool folds = as<graph::Reduce>(node) != nullptr && !is_anchor(snapshot_, node);
+  const auto* reindex = snapshot_.as<graph::Reindex>(node);
+  const auto* overlay = snapshot_.as<graph::Overlay>(node);
+  const bool folds = snapshot_.as<graph::Reduce>(node) != nullptr && !is_anchor(snapshot_, node);
   Footprint footprint;
   // Constants and views cost no code for each element.
-  if (as<graph::Constant>(node) == nullptr && reindex == nullptr) footprint.steps = {mix(0, node)};
+  if (snapshot_.as<graph::Constant>(node) == nullptr && reindex == nullptr) footprint.steps = {mix(0, node)};
   for (int k = 0; k < length(operands_of(entry)); ++k) {
     const int input = entry.inputs[k];
     Footprint part = buffered[input] ? Footprint{{mix(0, input)}, {input}} : footprints_[input];
@@ -117,20 +118,21 @@ void Cuts::measure(int node) {
 }
 
 i64 Cuts::most_buffers(int node) const {
-  if (const auto* kernel = as<graph::Kernel>(node)) return most_input_buffers(*kernel->body, target_);
+  if (const auto* kernel = snapshot_.as<graph::Kernel>(node))
+    return most_input_buffers(*kernel->body, target_);
   const i64 room = bindings_of(target_) - 1;
-  if (const auto* routine = as<graph::Routine>(node))
+  if (const auto* routine = snapshot_.as<graph::Routine>(node))
     return room - routine->family->scratch_bindings(target_);
   if (!is_anchor(snapshot_, node)) return room;
-  return room - (target_.gathers() && as<graph::Reduce>(node) == nullptr ? most_gather_scratch : 1);
+  return room - (target_.gathers() && snapshot_.as<graph::Reduce>(node) == nullptr ? most_gather_scratch : 1);
 }
 
 int Cuts::most_steps(int node, int operand) const {
-  if (const auto* kernel = as<graph::Kernel>(node)) {
+  if (const auto* kernel = snapshot_.as<graph::Kernel>(node)) {
     return std::clamp(most_read_steps / std::max(kernel->body->reads[operand], 1), fewest_read_steps,
                       most_map_steps);
   }
-  return as<graph::Reduce>(node) != nullptr ? most_map_steps : most_anchor_steps;
+  return snapshot_.as<graph::Reduce>(node) != nullptr ? most_map_steps : most_anchor_steps;
 }
 
 /// The input that should get a buffer of its own next, if any.
@@ -166,10 +168,11 @@ void Cuts::cut(int node) {
   // A broadcast would take more memory than what it repeats.
   std::vector<int> views;
   int below = node;
-  for (int view = node; as<graph::Reindex>(view) != nullptr && !buffered[view];) {
+  for (int view = node; snapshot_.as<graph::Reindex>(view) != nullptr && !buffered[view];) {
     views.push_back(view);
     const int source = snapshot_.entries[view].inputs[0];
-    if (!as<graph::Reindex>(view)->view.is_invertible() && !buffered[source] && below == node) below = source;
+    if (!snapshot_.as<graph::Reindex>(view)->view.is_invertible() && !buffered[source] && below == node)
+      below = source;
     view = source;
   }
   buffered[below] = true;

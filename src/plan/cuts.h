@@ -39,10 +39,6 @@ class Cuts {
   [[nodiscard]] i64 most_buffers(int node) const;
 
  private:
-  template <class Recipe>
-  [[nodiscard]] const Recipe* as(int node) const {
-    return std::get_if<Recipe>(&snapshot_.entries[node].recipe);
-  }
   void cut_above_addressing(int node);
   void measure(int node);
   [[nodiscard]] int most_steps(int node, int operand) const;

@@ -31,8 +31,7 @@ bool changes_nothing(const graph::Snapshot& snapshot, const Group& group, const 
   const auto is_view = [](std::string_view operation) { return operation == name_of(graph::Reindex{}); };
   return !group.anchor && problem.loads.size() == 1 && std::ranges::all_of(fused.operations, is_view) &&
          problem.loads[0].position == problem.output.position && group.siblings.empty() &&
-         element_count(snapshot.entries[group.root].node->shape) ==
-             element_count(snapshot.entries[fused.inputs[0]].node->shape);
+         snapshot.elements(group.root) == snapshot.elements(fused.inputs[0]);
 }
 
 /// Lists the checks, and the outputs that a failed one spoils, here or in the program that made an input.
@@ -90,7 +89,7 @@ Draft draft(const graph::Snapshot& snapshot, const Options& options, const Targe
   for (const Group& group : parts.groups) {
     std::vector<int> outputs{allocate(group.root)};
     for (const int sibling : group.siblings) outputs.push_back(allocate(sibling));
-    if (element_count(snapshot.entries[group.root].node->shape) == 0) continue;
+    if (snapshot.elements(group.root) == 0) continue;
     Task task{fuse(snapshot, parts, group, options, target), group.root, group.anchor.value_or(group.root)};
     const bool lodges = parts.lodgings.contains(group.root);
     // A later program tells from a tensor's size alone whether it is in pages.
@@ -102,7 +101,7 @@ Draft draft(const graph::Snapshot& snapshot, const Options& options, const Targe
     }
     for (const int input : task.fused.inputs) task.slots.push_back(buffer_of[input]);
     task.slots.append_range(outputs);
-    const auto* kernel = std::get_if<graph::Kernel>(&snapshot.entries[task.heart].recipe);
+    const auto* kernel = snapshot.as<graph::Kernel>(task.heart);
     if ((options.zero_padding && !lodges) || (kernel != nullptr && kernel->body->is_tiled()))
       task.cleared = outputs;
     draft.tasks.push_back(std::move(task));

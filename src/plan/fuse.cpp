@@ -129,7 +129,7 @@ class Fuser {
 
   Coordinates fuse_rows() {
     const graph::Snapshot::Entry& anchor = entries_[group_.reductions.back()];
-    const Shape& shape = entries_[anchor.inputs[0]].node->shape;
+    const Shape& shape = snapshot_.shape(anchor.inputs[0]);
     check_size(anchor.inputs[0]);
     const Coordinates at = span(shape);
     schedule::ReduceFamily family{std::get<graph::Reduce>(anchor.recipe).axes, {}, group_.keeps_rows};
@@ -162,7 +162,7 @@ class Fuser {
     const auto* kernel = std::get_if<graph::Kernel>(&entry.recipe);
     std::vector<schedule::Problem> parts;
     for (int i = 0; i < length(entry.inputs); ++i) {
-      const Shape& shape = entries_[entry.inputs[i]].node->shape;
+      const Shape& shape = snapshot_.shape(entry.inputs[i]);
       parts.push_back(part_over(shape));
       if (kernel != nullptr && kernel->body->reads[i] == 0) continue;
       parts.back().source = formula(entry.inputs[i], index::coordinates_of(shape));
@@ -209,7 +209,7 @@ class Fuser {
     if (elements > target_.narrow_elements) problem().wide = true;
   }
 
-  void check_size(int node) { meet(element_count(entries_[node].node->shape), entries_[node].node->shape); }
+  void check_size(int node) { meet(snapshot_.elements(node), snapshot_.shape(node)); }
 
   /// Maps, reductions and scans take axes of any length. Other families hold a coordinate in 32 bits.
   void check_extents(int anchor) {

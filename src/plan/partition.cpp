@@ -21,7 +21,7 @@ class Partitioner {
   Partitioner(const graph::Snapshot& snapshot, const Target& target)
       : snapshot_(snapshot), entries_(snapshot.entries), target_(target), cuts_(snapshot, target) {
     for (int i = 0; i < length(entries_); ++i) {
-      if (as<graph::Kernel>(i) != nullptr) kernels_on_[entries_[i].inputs].push_back(i);
+      if (snapshot_.as<graph::Kernel>(i) != nullptr) kernels_on_[entries_[i].inputs].push_back(i);
     }
   }
 
@@ -62,12 +62,6 @@ class Partitioner {
     bool merged = false;
   };
 
-  template <class Recipe>
-  [[nodiscard]] const Recipe* as(int i) const {
-    return std::get_if<Recipe>(&entries_[i].recipe);
-  }
-  [[nodiscard]] i64 size_of_node(int i) const { return element_count(entries_[i].node->shape); }
-
   /// Gives a buffered node to its user's kernel, or to one of its own.
   void place(int i, int user, const std::vector<int>& siblings) {
     // The first of a kernel's outputs computes them all.
@@ -80,22 +74,22 @@ class Partitioner {
       return;
     }
     Group group{i, anchors ? std::optional(i) : std::nullopt, {}, siblings};
-    if (anchors && as<graph::Reduce>(i) != nullptr) group.reductions = {i};
+    if (anchors && snapshot_.as<graph::Reduce>(i) != nullptr) group.reductions = {i};
     drafts_[i] = {std::move(group), cuts_.footprint(i)};
   }
 
   /// The other outputs of the same call of a user kernel that something needs.
   [[nodiscard]] std::vector<int> siblings_of(int i, const Users& users) const {
     std::vector<int> siblings;
-    const graph::Kernel* kernel = as<graph::Kernel>(i);
+    const graph::Kernel* kernel = snapshot_.as<graph::Kernel>(i);
     // Outputs of different types fill texels at different rates, so a gather makes one at a time.
     if (kernel == nullptr || kernel->body->outputs == 1 || target_.gathers()) return siblings;
     // A repeated call gives the same output again, so the nth of one output goes with the nth of each other.
     std::map<int, std::vector<int>> calls;
     for (const int j : kernels_on_.at(entries_[i].inputs)) {
-      const graph::Kernel* other = as<graph::Kernel>(j);
+      const graph::Kernel* other = snapshot_.as<graph::Kernel>(j);
       if ((users[j] != Users::nobody || cuts_.is_result[j]) && other->body->digest == kernel->body->digest &&
-          other->groups == kernel->groups && entries_[j].node->shape == entries_[i].node->shape) {
+          other->groups == kernel->groups && snapshot_.shape(j) == snapshot_.shape(i)) {
         calls[other->output].push_back(j);
       }
     }
@@ -110,7 +104,7 @@ class Partitioner {
   /// A view may need no kernel at all, and a map that turns its input needs one to itself.
   [[nodiscard]] bool can_share_a_map(const Partition& partition, const Group& group) const {
     return snapshot_.roots.size() > 1 && !target_.gathers() && !group.anchor &&
-           size_of_node(group.root) > 0 && cuts_.footprint(group.root).steps.size() > 1 &&
+           snapshot_.elements(group.root) > 0 && cuts_.footprint(group.root).steps.size() > 1 &&
            natural_layout(snapshot_, partition, group) == Layout();
   }
 
@@ -120,10 +114,10 @@ class Partitioner {
     Footprint both = earlier.footprint;
     both.add(later.footprint);
     const bool shares = std::ranges::any_of(earlier.footprint.buffers, [&](int buffer) {
-      return size_of_node(buffer) >= size_of_node(root) &&
+      return snapshot_.elements(buffer) >= snapshot_.elements(root) &&
              std::ranges::contains(later.footprint.buffers, buffer);
     });
-    if (!shares || entries_[earlier.group.root].node->shape != entries_[root].node->shape ||
+    if (!shares || snapshot_.shape(earlier.group.root) != snapshot_.shape(root) ||
         length(both.steps) > most_map_steps ||
         length(both.buffers) + length(earlier.group.siblings) >= cuts_.most_buffers(root)) {
       return;
@@ -136,7 +130,7 @@ class Partitioner {
 
   /// Moves an anchor into the kernel of its only user.
   bool absorb(Draft& draft, int anchor) {
-    const bool reduces = as<graph::Reduce>(anchor) != nullptr;
+    const bool reduces = snapshot_.as<graph::Reduce>(anchor) != nullptr;
     Footprint footprint = draft.footprint;
     std::erase(footprint.buffers, anchor);
     footprint.add(cuts_.footprint(anchor));
@@ -151,8 +145,8 @@ class Partitioner {
 
   /// If the root reaches the anchor through one chain of invertible views.
   bool add_anchor(Group& group, int anchor) {
-    const auto* kernel = as<graph::Kernel>(anchor);
-    const auto* routine = as<graph::Routine>(anchor);
+    const auto* kernel = snapshot_.as<graph::Kernel>(anchor);
+    const auto* routine = snapshot_.as<graph::Routine>(anchor);
     // What a tiled kernel leaves unwritten would miss the work that follows.
     if (group.anchor || (kernel != nullptr && kernel->body->is_tiled()) ||
         (routine != nullptr && !routine->family->fuses_result())) {
@@ -161,7 +155,8 @@ class Partitioner {
     std::map<int, Chains> known{{anchor, {{}}}};
     const Chains& chains = view_chains(group.root, known);
     const auto is_invertible = [&](int view) {
-      return as<graph::Reindex>(view) != nullptr && as<graph::Reindex>(view)->view.is_invertible();
+      return snapshot_.as<graph::Reindex>(view) != nullptr &&
+             snapshot_.as<graph::Reindex>(view)->view.is_invertible();
     };
     if (chains.size() != 1 || !std::ranges::all_of(chains.front(), is_invertible)) return false;
     group.anchor = anchor;
@@ -177,7 +172,7 @@ class Partitioner {
     // Invocations that gather cannot share a row.
     if (target_.gathers()) return false;
     if (!group.anchor) {
-      if (size_of_node(group.root) != size_of_node(entries_[reduction].inputs[0])) return false;
+      if (snapshot_.elements(group.root) != snapshot_.elements(entries_[reduction].inputs[0])) return false;
       group.anchor = reduction;
       group.keeps_rows = true;
     }
@@ -194,11 +189,12 @@ class Partitioner {
       if (!known.contains(input) && cuts_.buffered[input]) continue;
       Chains below = known.contains(input) ? known.at(input) : view_chains(input, known);
       std::optional<int> mover;
-      if (const auto* reindex = as<graph::Reindex>(i)) {
+      if (const auto* reindex = snapshot_.as<graph::Reindex>(i)) {
         Digester view;
         mover = first_with_view_.try_emplace((view << reindex->view).digest(), i).first->second;
-      } else if (as<graph::Reduce>(i) != nullptr || (as<graph::Gather>(i) != nullptr && k == 0) ||
-                 (as<graph::Overlay>(i) != nullptr && k == 1)) {
+      } else if (snapshot_.as<graph::Reduce>(i) != nullptr ||
+                 (snapshot_.as<graph::Gather>(i) != nullptr && k == 0) ||
+                 (snapshot_.as<graph::Overlay>(i) != nullptr && k == 1)) {
         mover = i;
       }
       for (std::vector<int>& chain : below) {

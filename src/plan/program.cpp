@@ -162,7 +162,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
   std::vector<std::vector<i64>> values;
   for (auto& task : tasks) {
     schedule::Problem& problem = task.fused.problem;
-    const auto* blur = std::get_if<graph::BoxBlur>(&snapshot.entries[task.heart].recipe);
+    const auto* blur = snapshot.as<graph::BoxBlur>(task.heart);
     simplify(problem, true);
     values.push_back(options.bake || problem.wide ? std::vector<i64>() : symbolize_sizes(problem));
     if (blur != nullptr && !(options.bake && blur->radius))
@@ -179,7 +179,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
       const std::string what = fmt::format("the scratch memory for a {}", name_of(recipe));
       slots.push_back(length(program.inputs) + length(program.allocations));
       program.allocations.push_back(scratch.bytes.evaluate({}, symbols));
-      check_bytes(program.allocations.back(), what, snapshot.entries[root].node->shape, target_);
+      check_bytes(program.allocations.back(), what, snapshot.shape(root), target_);
       if (!fused.problem.wide && program.allocations.back() / 4 > most_narrow_elements) {
         // Scratch memory can outgrow the indices that its tensors need.
         Options wider = options;

@@ -7,11 +7,11 @@ namespace {
 // A sum over the parts of a colour or a position is cheaper as arithmetic than as a kernel.
 constexpr i64 longest_inline_row = 4;
 
-const Shape& input_shape(const graph::Snapshot& snapshot, int node, int input = 0) {
-  return snapshot.entries[snapshot.entries[node].inputs[input]].node->shape;
-}
-
 }  // namespace
+
+const Shape& input_shape(const graph::Snapshot& snapshot, int node) {
+  return snapshot.shape(snapshot.entries[node].inputs[0]);
+}
 
 i64 row_length(const graph::Snapshot& snapshot, int node) {
   i64 count = 1;

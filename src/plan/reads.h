@@ -24,6 +24,8 @@ std::span<const int> operands_of(const graph::Snapshot::Entry& entry);
 /// For a node that is no anchor.
 std::vector<Read> reads_of(const graph::Snapshot& snapshot, int node, const index::Coordinates& at);
 
+/// Of the first input.
+const Shape& input_shape(const graph::Snapshot& snapshot, int node);
 /// The elements that a reduction folds into each of its results.
 i64 row_length(const graph::Snapshot& snapshot, int node);
 

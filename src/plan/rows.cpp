@@ -13,10 +13,6 @@ using index::Coordinates;
 constexpr i64 longest_row_on_chip = 16384;
 constexpr i64 longest_column_on_chip = 2048;
 
-const Shape& domain_of(const graph::Snapshot& snapshot, int reduction) {
-  return snapshot.entries[snapshot.entries[reduction].inputs[0]].node->shape;
-}
-
 const graph::Reduce& reduce_at(const graph::Snapshot& snapshot, int node) {
   return std::get<graph::Reduce>(snapshot.entries[node].recipe);
 }
@@ -64,10 +60,10 @@ bool fits_on_chip(const Shape& shape, const std::vector<int>& axes) {
 
 Coordinates root_coordinates(const graph::Snapshot& snapshot, const Group& group, index::Predicate& seen) {
   const int anchor = group.reductions.back();
-  const Shape& domain = domain_of(snapshot, anchor);
+  const Shape& domain = input_shape(snapshot, anchor);
   Coordinates at = index::coordinates_of(domain);
   if (group.keeps_rows) {
-    const Shape& shape = snapshot.entries[group.root].node->shape;
+    const Shape& shape = snapshot.shape(group.root);
     return shape == domain ? at : index::View{shape, domain, {}}.source(at);
   }
   at = row_of(reduce_at(snapshot, anchor), at);
@@ -80,14 +76,14 @@ bool stays_in_row(const graph::Snapshot& snapshot, const std::vector<bool>& buff
                   int reduction) {
   const int anchor = group.reductions.back();
   const graph::Reduce& reduce = reduce_at(snapshot, reduction);
-  if (domain_of(snapshot, reduction) != domain_of(snapshot, anchor) ||
+  if (input_shape(snapshot, reduction) != input_shape(snapshot, anchor) ||
       reduce.axes != reduce_at(snapshot, anchor).axes) {
     return false;
   }
-  const Coordinates at = index::coordinates_of(domain_of(snapshot, anchor));
+  const Coordinates at = index::coordinates_of(input_shape(snapshot, anchor));
   Follower follower(snapshot, buffered, reduction, row_of(reduce, at));
   for (const int later : group.reductions) follower.visit({snapshot.entries[later].inputs[0], at, {}});
-  if ((follower.reached || group.keeps_rows) && !fits_on_chip(domain_of(snapshot, reduction), reduce.axes))
+  if ((follower.reached || group.keeps_rows) && !fits_on_chip(input_shape(snapshot, reduction), reduce.axes))
     return false;
   index::Predicate seen;
   follower.visit_inputs(group.root, root_coordinates(snapshot, group, seen));

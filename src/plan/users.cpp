@@ -7,27 +7,21 @@
 namespace tensel::plan {
 namespace {
 
-template <class Recipe>
-const Recipe* as(const graph::Snapshot& snapshot, int node) {
-  return std::get_if<Recipe>(&snapshot.entries[node].recipe);
-}
-
 /// For each node, the last anchor of its size that it is fused work on. Negative if there is none, or if the
 /// node also needs a reduction, whose kernel it had better join.
 std::vector<int> find_feeders(const graph::Snapshot& snapshot, const Cuts& cuts) {
   constexpr int none = -1;
   constexpr int reduction = -2;
-  const auto size = [&](int node) { return element_count(snapshot.entries[node].node->shape); };
   std::vector<int> feeders(snapshot.entries.size(), none);
   for (int i = 0; i < length(feeders); ++i) {
     if (is_anchor(snapshot, i)) {
-      feeders[i] = as<graph::Reduce>(snapshot, i) != nullptr ? reduction : i;
+      feeders[i] = snapshot.as<graph::Reduce>(i) != nullptr ? reduction : i;
       continue;
     }
     for (const int input : operands_of(snapshot.entries[i])) {
       if (cuts.is_result[input] || (cuts.buffered[input] && !is_anchor(snapshot, input))) continue;
       if (feeders[input] == reduction) feeders[i] = reduction;
-      if (feeders[i] != reduction && size(input) == size(i))
+      if (feeders[i] != reduction && snapshot.elements(input) == snapshot.elements(i))
         feeders[i] = std::max(feeders[i], feeders[input]);
     }
   }
@@ -49,9 +43,9 @@ std::optional<Shape> corner_of(const index::View& view) {
 /// whole.
 std::map<int, Lodging> parts_of(const graph::Snapshot& snapshot, const Cuts& cuts, int whole) {
   std::map<int, Lodging> parts;
-  Shape rest = snapshot.entries[whole].node->shape;
+  Shape rest = snapshot.shape(whole);
   for (int node = whole; element_count(rest) > 0; node = snapshot.entries[node].inputs[0]) {
-    const auto* overlay = as<graph::Overlay>(snapshot, node);
+    const auto* overlay = snapshot.as<graph::Overlay>(node);
     const auto corner = overlay != nullptr ? corner_of(overlay->view) : std::nullopt;
     if (!corner || corner->empty() || (node != whole && cuts.buffered[node])) return {};
     const auto axis = std::ranges::max_element(*corner) - corner->begin();
@@ -84,7 +78,7 @@ void keep_shared_epilogues(const graph::Snapshot& snapshot, Cuts& cuts) {
   std::vector<int> kept;
   const Users users(snapshot, cuts, [&](int node, int user) {
     if (user != Users::several || cuts.buffered[node] || feeders[node] < 0 ||
-        as<graph::Reindex>(snapshot, node) != nullptr)
+        snapshot.as<graph::Reindex>(node) != nullptr)
       return;
     cuts.buffered[node] = true;
     kept.push_back(node);
@@ -96,14 +90,14 @@ std::map<int, Lodging> lodge_parts(const graph::Snapshot& snapshot, Cuts& cuts) 
   const std::vector<int> feeders = find_feeders(snapshot, cuts);
   const auto follows_routine = [&](const auto& entry) {
     const int part = entry.first;
-    const auto* routine = feeders[part] >= 0 ? as<graph::Routine>(snapshot, feeders[part]) : nullptr;
+    const auto* routine = feeders[part] >= 0 ? snapshot.as<graph::Routine>(feeders[part]) : nullptr;
     return routine != nullptr && routine->family->fuses_result() && !cuts.is_result[part] &&
-           snapshot.entries[part].node->layout == Layout() && as<graph::Overlay>(snapshot, part) == nullptr;
+           snapshot.entries[part].node->layout == Layout() && snapshot.as<graph::Overlay>(part) == nullptr;
   };
   const std::vector<bool> before = cuts.buffered;
   std::vector<std::map<int, Lodging>> wholes;
   for (int whole = 0; whole < length(feeders); ++whole) {
-    if (!before[whole] || as<graph::Overlay>(snapshot, whole) == nullptr) continue;
+    if (!before[whole] || snapshot.as<graph::Overlay>(whole) == nullptr) continue;
     std::map<int, Lodging> parts = parts_of(snapshot, cuts, whole);
     // With more parts, the chain would be cut.
     if (length(parts) > cuts.most_buffers(whole) || !std::ranges::all_of(parts, follows_routine)) continue;
