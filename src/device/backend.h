@@ -112,6 +112,9 @@ class Backend : public Perishable {
   virtual double time(const std::function<void()>& work) = 0;
 };
 
+/// Throws MemoryError if the kernel's parameters take more than `limit` bytes.
+void check_parameters(const ir::Kernel& kernel, i64 limit);
+
 /// A device that has been found, but not opened.
 struct Adapter {
   std::string api;

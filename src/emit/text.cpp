@@ -254,7 +254,7 @@ void Body::line(std::string_view statement) {
 
 void Body::region(const ir::Instruction& instruction) {
   const Op op = instruction.op;
-  if (op == Op::begin_else || op == Op::end_if || op == Op::end_loop) --depth_;
+  if (closes_region(op)) --depth_;
   switch (op) {
     case Op::begin_if: line(fmt::format("if ({}) {{", spellings_[instruction.slots[0]])); break;
     case Op::begin_else: line("} else {"); break;
@@ -265,7 +265,7 @@ void Body::region(const ir::Instruction& instruction) {
     case Op::finish: line("return;"); break;
     default: unreachable();
   }
-  if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) ++depth_;
+  if (opens_region(op)) ++depth_;
 }
 
 }  // namespace tensel::text

@@ -1,9 +1,6 @@
 // The kernel builder.
 #include "ir/builder.h"
 
-#include <algorithm>
-
-#include "core/fail.h"
 #include "ir/fold.h"
 
 namespace tensel::ir {
@@ -57,19 +54,14 @@ void Builder::rewind(Id id) {
 }
 
 void Builder::track_regions(Op op) {
-  if (op == Op::begin_else || op == Op::end_if || op == Op::end_loop) {
+  if (closes_region(op)) {
     forget(regions_.back());
     regions_.pop_back();
   }
-  if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) {
-    regions_.push_back(length(kernel_.code));
-  }
+  if (opens_region(op)) regions_.push_back(length(kernel_.code));
 }
 
-Value Builder::constant(Type type, u64 bits) {
-  const int width = type == Type::boolean ? 1 : bits_of(type);
-  return emit(Op::constant, type, {}, bits & (~u64{0} >> (64 - width)));
-}
+Value Builder::constant(Type type, u64 bits) { return emit(Op::constant, type, {}, bits & all_ones(type)); }
 
 Values Builder::load(BufferAccess access, Value index) {
   const Value loaded = emit(Op::load, Type::u32, {index}, access.encode());

@@ -37,7 +37,7 @@ std::optional<u64> fold_constants(Op op, Type type, u64 a, u64 b) {
 namespace {
 
 std::optional<Value> fold_identity(Op op, Value a, u64 b) {
-  const u64 ones = a.type() == Type::boolean ? 1 : ~u64{0} >> (64 - bits_of(a.type()));
+  const u64 ones = all_ones(a.type());
   switch (op) {
     case Op::bit_or:
       if (b == ones) return a.like_bits(b);

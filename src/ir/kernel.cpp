@@ -143,12 +143,12 @@ std::string to_string(const Kernel& kernel, Id marked) {
   int depth = 1;
   for (Id id = 0; id < length(kernel.code); ++id) {
     const Op op = kernel.code[id].op;
-    if (op == Op::begin_else || op == Op::end_if || op == Op::end_loop) depth = std::max(depth - 1, 0);
+    if (closes_region(op)) depth = std::max(depth - 1, 0);
     const std::string indent(2 * static_cast<std::size_t>(depth), ' ');
     const std::string line = to_string(kernel, kernel.code[id], id);
     text += indent + line + '\n';
     if (id == marked) text += indent + std::string(line.size(), '^') + '\n';
-    if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) ++depth;
+    if (opens_region(op)) ++depth;
   }
   return text;
 }

@@ -20,6 +20,8 @@ constexpr bool is_matrix(Type type) { return type >= Type::left_matrix; }
 constexpr bool is_float(Type type) { return type == Type::f32 || type == Type::f64; }
 constexpr bool is_integer(Type type) { return type == Type::u32 || type == Type::u64; }
 constexpr int bits_of(Type type) { return type == Type::u64 || type == Type::f64 ? 64 : 32; }
+/// Every bit of an integer or a boolean.
+constexpr u64 all_ones(Type type) { return type == Type::boolean ? 1 : ~u64{0} >> (64 - bits_of(type)); }
 /// The 32-bit words that carry a value through memory.
 constexpr int words_of(Type type) { return bits_of(type) / 32; }
 
@@ -122,8 +124,7 @@ enum class Op : std::uint8_t {
   matrix_store,
 
   // Only in a lifted body, whose schedule replaces them. `append` adds a coordinate to a list, which starts
-  // as
-  // any word. `read` takes a list, and `write` a list and an element; the immediate numbers the tensor.
+  // as any word. `read` takes a list, and `write` a list and an element; the immediate numbers the tensor.
   append,
   read,
   write,
@@ -137,6 +138,12 @@ enum class Op : std::uint8_t {
   leave,
   finish,
 };
+
+/// An `else` does both.
+constexpr bool opens_region(Op op) {
+  return op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop;
+}
+constexpr bool closes_region(Op op) { return op == Op::begin_else || op == Op::end_if || op == Op::end_loop; }
 
 enum class Effect : std::uint8_t {
   /// The result depends on the operands alone. Loads are such: a kernel never loads what it stores.
@@ -225,6 +232,10 @@ struct Kernel {
   /// In binding order.
   std::vector<Buffer> buffers;
   std::vector<Instruction> code;
+
+  /// Every target takes the parameters as vectors of four words.
+  [[nodiscard]] i64 parameter_vectors() const { return ceil_div(parameter_words, 4); }
+  [[nodiscard]] i64 parameter_bytes() const { return 16 * parameter_vectors(); }
 };
 
 bool accesses_buffer(Op op);

@@ -132,7 +132,7 @@ class Validator {
     if (op == Op::begin_else) close(Op::begin_if, Op::begin_if);
     if (op == Op::end_if) close(Op::begin_if, Op::begin_else);
     if (op == Op::end_loop) close(Op::begin_loop, Op::begin_loop);
-    if (op == Op::begin_if || op == Op::begin_else || op == Op::begin_loop) regions_.push_back(id_);
+    if (opens_region(op)) regions_.push_back(id_);
     if (op == Op::leave) {
       require(std::ranges::any_of(regions_, [&](Id id) { return kernel_.code[id].op == Op::begin_loop; }),
               "it is outside any loop");

@@ -245,11 +245,7 @@ class GlesBackend final : public Backend {
   }
 
   PipelinePtr compile(const ir::ValidKernel& kernel, bool /*in_parts*/) override {
-    if (const i64 bytes = 4 * round_up(kernel->parameter_words, 4); bytes > target_.push_constant_bytes) {
-      fail<MemoryError>(
-          "a kernel's {} bytes of parameters are past this device's limit of {}; pass them as a tensor",
-          bytes, target_.push_constant_bytes);
-    }
+    check_parameters(*kernel, target_.push_constant_bytes);
     auto program = std::make_shared<Program>(dropped_, kernel, target_);
     program->opening = opening;
     return program;

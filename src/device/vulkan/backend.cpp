@@ -106,13 +106,8 @@ class VulkanBackend final : public Backend {
   }
 
   PipelinePtr compile(const ir::ValidKernel& kernel, bool in_parts) override {
-    const i64 limit =
-        std::min<i64>(most_spilled_bytes, gpu_.physical.properties.limits.maxUniformBufferRange);
-    if (const i64 bytes = 4 * round_up(kernel->parameter_words, 4); bytes > limit) {
-      fail<MemoryError>(
-          "a kernel's {} bytes of parameters are past this device's limit of {}; pass them as a tensor",
-          bytes, limit);
-    }
+    check_parameters(
+        *kernel, std::min<i64>(most_spilled_bytes, gpu_.physical.properties.limits.maxUniformBufferRange));
     return own(std::make_shared<KernelPipeline>(gpu_, disk_, kernel, target_, in_parts));
   }
 

@@ -88,8 +88,7 @@ KernelPipeline::KernelPipeline(const Gpu& gpu, DiskCache& cache, const ir::Valid
     bindings.push_back({i, type, 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr});
   }
   set_layout = make_set_layout(gpu, bindings);
-  layout = make_pipeline_layout(gpu, std::span(&*set_layout, 1),
-                                spills ? 0 : 4 * round_up(kernel->parameter_words, 4));
+  layout = make_pipeline_layout(gpu, std::span(&*set_layout, 1), spills ? 0 : kernel->parameter_bytes());
   pipeline = build_pipeline(
       gpu, cache, code, "main", digest, *layout, nullptr,
       uses_matrices(*kernel) ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0, in_parts);

@@ -106,7 +106,7 @@ class Printer {
         "usampler2D;\n\n",
         kernel_.name);
     if (kernel_.parameter_words > 0)
-      head += fmt::format("uniform uvec4 parameters[{}];\n", ceil_div(kernel_.parameter_words, 4));
+      head += fmt::format("uniform uvec4 parameters[{}];\n", kernel_.parameter_vectors());
     std::string zeros;
     for (int i = 0, location = 0; i < length(kernel_.buffers); ++i) {
       const std::string& name = buffers_[i];

@@ -187,8 +187,7 @@ class Printer {
     const bool spills = parameters_spill(kernel_, target_);
     const spv::StorageClass storage = spills ? spv::StorageClassUniform : spv::StorageClassPushConstant;
     if (parameters_ == 0) {
-      const u32 array =
-          module_.type(spv::OpTypeArray, {words(4), number(ceil_div(kernel_.parameter_words, 4))});
+      const u32 array = module_.type(spv::OpTypeArray, {words(4), number(kernel_.parameter_vectors())});
       parameters_ = module_.variable(storage, block_of(array, 16), "parameters");
       if (spills) bind(parameters_, length(kernel_.buffers));
     }

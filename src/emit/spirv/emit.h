@@ -15,7 +15,7 @@ namespace tensel::spirv {
 std::vector<u32> emit(const ir::ValidKernel& kernel, const Target& target);
 
 inline bool parameters_spill(const ir::Kernel& kernel, const Target& target) {
-  return i64{4} * kernel.parameter_words > target.push_constant_bytes;
+  return kernel.parameter_bytes() > target.push_constant_bytes;
 }
 
 /// Whether the SPIRV-Tools of this build can validate and print cooperative matrices, as from 2023.4.

@@ -126,7 +126,7 @@ class Printer {
     }
     if (kernel_.parameter_words > 0) {
       text += fmt::format("@group(0) @binding({}) var<uniform> parameters: array<vec4u, {}>;\n",
-                          buffers_.size(), ceil_div(kernel_.parameter_words, 4));
+                          buffers_.size(), kernel_.parameter_vectors());
       if (!has(Op::parameter)) body_.line("_ = parameters[0];");
     }
     if (kernel_.shared_words > 0) {
