@@ -37,6 +37,17 @@ u32 choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, u32 allow
   throw DeviceError("the Vulkan device has no memory type for buffers");
 }
 
+/// Visits each part of a range that lies together, with the bytes of the range before it.
+template <class Visit>
+void each_run(const PooledBuffer& buffer, u64 start, u64 size, const Visit& visit) {
+  for (u64 done = 0; done < size;) {
+    VkDescriptorBufferInfo run = buffer.run_from(start + done);
+    run.range = std::min(run.range, size - done);
+    visit(run, done);
+    done += run.range;
+  }
+}
+
 }  // namespace
 
 Owned<VkDeviceMemory> allocate_memory(const Gpu& gpu, const VkMemoryRequirements& needs, Block::Use use) {
@@ -77,37 +88,29 @@ std::vector<VkDeviceAddress> PooledBuffer::page_addresses() const {
 }
 
 void PooledBuffer::copy_from(VkCommandBuffer commands, VkBuffer source, const VkBufferCopy& region) const {
-  for (u64 done = 0; done < region.size;) {
-    const VkDescriptorBufferInfo run = run_from(region.dstOffset + done);
-    const VkBufferCopy part{region.srcOffset + done, run.offset, std::min(run.range, region.size - done)};
+  each_run(*this, region.dstOffset, region.size, [&](const VkDescriptorBufferInfo& run, u64 done) {
+    const VkBufferCopy part{region.srcOffset + done, run.offset, run.range};
     vkCmdCopyBuffer(commands, source, run.buffer, 1, &part);
-    done += part.size;
-  }
+  });
 }
 
 void PooledBuffer::copy_to(VkCommandBuffer commands, VkBuffer destination, const VkBufferCopy& region) const {
-  for (u64 done = 0; done < region.size;) {
-    const VkDescriptorBufferInfo run = run_from(region.srcOffset + done);
-    const VkBufferCopy part{run.offset, region.dstOffset + done, std::min(run.range, region.size - done)};
+  each_run(*this, region.srcOffset, region.size, [&](const VkDescriptorBufferInfo& run, u64 done) {
+    const VkBufferCopy part{run.offset, region.dstOffset + done, run.range};
     vkCmdCopyBuffer(commands, run.buffer, destination, 1, &part);
-    done += part.size;
-  }
+  });
 }
 
 void PooledBuffer::copy_to(VkCommandBuffer commands, const PooledBuffer& destination) const {
-  for (u64 done = 0; std::cmp_less(done, bytes_);) {
-    const VkDescriptorBufferInfo run = run_from(done);
+  each_run(*this, 0, bytes_, [&](const VkDescriptorBufferInfo& run, u64 done) {
     destination.copy_from(commands, run.buffer, {run.offset, done, run.range});
-    done += run.range;
-  }
+  });
 }
 
 void PooledBuffer::clear(VkCommandBuffer commands) const {
-  for (u64 done = 0; std::cmp_less(done, bytes_);) {
-    const VkDescriptorBufferInfo run = run_from(done);
+  each_run(*this, 0, bytes_, [&](const VkDescriptorBufferInfo& run, u64 /*done*/) {
     vkCmdFillBuffer(commands, run.buffer, run.offset, run.range, 0);
-    done += run.range;
-  }
+  });
 }
 
 Block::Block(const Gpu& gpu, i64 bytes, Use use) : bytes(bytes), use(use) {
