@@ -1,7 +1,6 @@
 // Seeing what Tensel does, and how long it takes.
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
 

@@ -12,7 +12,8 @@ namespace tensel {
 /// given strides. Every layout is a value of this one type.
 struct Layout {
   /// `size` neighbours along `axis` share a block; the extent is padded to a multiple of `size`. A negative
-  /// axis counts from the last. A tensor of too low a rank for it has an extent of 1 there.
+  /// axis counts from the last. Where a block has several axes, as a texel does, a tensor of too low a rank
+  /// has an extent of 1 along those that it lacks.
   struct Block {
     int axis = 0;
     int size = 1;

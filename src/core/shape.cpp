@@ -5,15 +5,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/fail.h"
 
 namespace tensel {
 
 i64 element_count(std::span<const i64> shape) {
-  i64 count = 1;
-  for (const i64 extent : shape) count *= extent;
-  return count;
+  return std::ranges::fold_left(shape, i64{1}, std::multiplies());
 }
 
 std::string format_list(std::span<const i64> values) { return fmt::format("[{}]", fmt::join(values, ", ")); }

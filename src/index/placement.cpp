@@ -11,6 +11,7 @@ namespace tensel::index {
 namespace {
 
 constexpr i64 most_block_elements = 1024;
+// Keeps positions under `Range::unbounded`, and their bytes within 64 bits.
 constexpr i64 most_positions = i64{1} << 58;
 
 i64 checked_product(i64 a, i64 b) {

@@ -9,6 +9,7 @@
 namespace tensel::plan {
 namespace {
 
+// Each buffer adds its own addressing to the kernel, so a device that binds more is held to this too.
 constexpr i64 most_bindings = 16;
 // Fusion recurses along a chain.
 constexpr int most_depth = 160;

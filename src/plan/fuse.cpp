@@ -1,4 +1,4 @@
-// Fusion.
+// Walks a group from its root down to its buffers, and writes what it meets as a problem's formulas.
 #include "plan/fuse.h"
 
 #include <algorithm>

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include <array>
-#include <cstring>
 #include <string_view>
 
 #include "core/fail.h"
@@ -92,7 +91,7 @@ GlContext::GlContext(EGLDisplay display) : display_(display) {
   // Without the notice, a reset would leave textures undefined and say nothing.
   const char* extensions = egl().query_string(display, EGL_EXTENSIONS);
   const bool tells =
-      extensions != nullptr && std::strstr(extensions, "EGL_EXT_create_context_robustness") != nullptr;
+      extensions != nullptr && std::string_view(extensions).contains("EGL_EXT_create_context_robustness");
   const std::array<EGLint, 5> attributes{
       EGL_CONTEXT_CLIENT_VERSION, 3, tells ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT : EGL_NONE,
       EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};

@@ -86,8 +86,7 @@ ForeignPipeline::ForeignPipeline(const Gpu& gpu, DiskCache& cache, const Foreign
       .storageBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS_EXT,
       .uniformBuffers = VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS_EXT};
   Digester key;
-  key << digest_of(std::as_bytes(std::span(shader.code)))
-      << digest_of(std::as_bytes(std::span(shader.entry_point))) << robust;
+  key << digest_of(std::as_bytes(std::span(shader.code))) << shader.entry_point << robust;
   pipeline = build_pipeline(gpu, cache, shader.code, shader.entry_point.c_str(), key.digest(), *layout,
                             robust ? &robustness : nullptr);
 }

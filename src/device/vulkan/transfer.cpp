@@ -16,6 +16,9 @@ constexpr std::size_t smallest_piece = std::size_t{2} << 20;
 constexpr std::size_t largest_piece = std::size_t{32} << 20;
 // Less than this is not worth waking a thread for.
 constexpr std::size_t thread_share = std::size_t{512} << 10;
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+// Small transfers of any size then share their blocks.
+constexpr i64 smallest_stage = i64{1} << 16;
 
 std::size_t piece_size(std::size_t bytes) {
   return std::clamp(std::bit_ceil(bytes) / 4, smallest_piece, largest_piece);
@@ -23,7 +26,7 @@ std::size_t piece_size(std::size_t bytes) {
 
 void copy_in_parallel(std::byte* to, const std::byte* from, std::size_t bytes) {
   // Shares of whole huge pages keep threads from faulting on the same one.
-  const std::size_t share = std::clamp(std::bit_floor(bytes) / 16, thread_share, std::size_t{2} << 20);
+  const std::size_t share = std::clamp(std::bit_floor(bytes) / 16, thread_share, huge_page);
   parallel_for(static_cast<int>((bytes + share - 1) / share), [&](int i) {
     const std::size_t start = i * share;
     std::memcpy(to + start, from + start, std::min(share, bytes - start));
@@ -35,7 +38,7 @@ void copy_in_parallel(std::byte* to, const std::byte* from, std::size_t bytes) {
 Transfers::Stage& Transfers::acquire(std::size_t bytes) {
   Stage& stage = ring_.at(next_++ % ring_.size());
   queue_.wait(stage.submission);
-  const i64 wanted = std::max(ceil_pow2(static_cast<i64>(bytes)), i64{1} << 16);
+  const i64 wanted = std::max(ceil_pow2(static_cast<i64>(bytes)), smallest_stage);
   if (!stage.block || stage.block->bytes < wanted)
     stage.block = std::make_unique<Block>(gpu_, wanted, Block::Use::staging);
   return stage;

@@ -262,7 +262,7 @@ void check_limit(i64 needed, i64 limit, std::string_view what) {
 
 std::string emit(const ir::ValidKernel& kernel) {
   const Target target = webgpu_target();
-  if (std::ranges::find(kernel->code, Type::f64, &ir::Instruction::type) != kernel->code.end()) {
+  if (std::ranges::contains(kernel->code, Type::f64, &ir::Instruction::type)) {
     throw TypeError("WebGPU has no float64; use float in the kernel, not double");
   }
   const ir::ValidKernel raised(access_by_element(*ir::lower_for(kernel, target), target),
