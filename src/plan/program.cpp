@@ -128,23 +128,16 @@ using SchedulePtr = std::shared_ptr<const schedule::Schedule>;
 /// Makes those that are not cached side by side.
 std::vector<SchedulePtr> schedules_for(const std::vector<const schedule::Problem*>& problems,
                                        const Target& target, LruCache<SchedulePtr>& cache) {
-  std::unordered_map<Digest, SchedulePtr, Digest::Hash> needed;
   std::vector<Digest> digests;
-  std::vector<int> missing;
-  for (const schedule::Problem* problem : problems) {
-    const SchedulePtr* cached = cache.find(digests.emplace_back(problem->digest()));
-    const bool added = needed.emplace(digests.back(), cached != nullptr ? *cached : nullptr).second;
-    if (added && cached == nullptr) missing.push_back(length(digests) - 1);
-  }
-  // With the driver's work cached, this is most of the time to a model's first result.
-  parallel_for(length(missing), [&](int i) {
-    needed.at(digests[missing[i]]) =
-        std::make_shared<const schedule::Schedule>(make_schedule(*problems[missing[i]], target));
+  for (const schedule::Problem* problem : problems) digests.push_back(problem->digest());
+  return cache.get_all(digests, [&](const std::vector<int>& missing) {
+    std::vector<SchedulePtr> made(missing.size());
+    // With the driver's work cached, this is most of the time to a model's first result.
+    parallel_for(length(missing), [&](int i) {
+      made[i] = std::make_shared<const schedule::Schedule>(make_schedule(*problems[missing[i]], target));
+    });
+    return made;
   });
-  std::vector<SchedulePtr> schedules;
-  for (const Digest& digest : digests) schedules.push_back(needed.at(digest));
-  for (const int i : missing) cache.insert(digests[i], schedules[i]);
-  return schedules;
 }
 
 }  // namespace
@@ -169,7 +162,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
   std::vector<std::vector<i64>> values;
   for (auto& task : tasks) {
     schedule::Problem& problem = task.fused.problem;
-    const auto* blur = std::get_if<graph::BoxBlur>(&snapshot.entries[task.heart].recipe);
+    const auto* blur = snapshot.as<graph::BoxBlur>(task.heart);
     simplify(problem, true);
     values.push_back(options.bake || problem.wide ? std::vector<i64>() : symbolize_sizes(problem));
     if (blur != nullptr && !(options.bake && blur->radius))
@@ -186,7 +179,7 @@ Program Planner::plan(const graph::Snapshot& snapshot, const Options& options) {
       const std::string what = fmt::format("the scratch memory for a {}", name_of(recipe));
       slots.push_back(length(program.inputs) + length(program.allocations));
       program.allocations.push_back(scratch.bytes.evaluate({}, symbols));
-      check_bytes(program.allocations.back(), what, snapshot.entries[root].node->shape, target_);
+      check_bytes(program.allocations.back(), what, snapshot.shape(root), target_);
       if (!fused.problem.wide && program.allocations.back() / 4 > most_narrow_elements) {
         // Scratch memory can outgrow the indices that its tensors need.
         Options wider = options;

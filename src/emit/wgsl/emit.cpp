@@ -22,9 +22,6 @@ using ir::Op;
 using ir::Type;
 using Strings = std::vector<std::string>;
 
-constexpr i64 workgroup_bytes = 16384;
-// WebGPU counts each workgroup variable in multiples of this.
-constexpr i64 variable_bytes = 16;
 constexpr std::string_view components = "xyzw";
 
 constexpr std::string_view mul_high_function = R"(
@@ -129,7 +126,7 @@ class Printer {
     }
     if (kernel_.parameter_words > 0) {
       text += fmt::format("@group(0) @binding({}) var<uniform> parameters: array<vec4u, {}>;\n",
-                          buffers_.size(), ceil_div(kernel_.parameter_words, 4));
+                          buffers_.size(), kernel_.parameter_vectors());
       if (!has(Op::parameter)) body_.line("_ = parameters[0];");
     }
     if (kernel_.shared_words > 0) {
@@ -265,7 +262,7 @@ void check_limit(i64 needed, i64 limit, std::string_view what) {
 
 std::string emit(const ir::ValidKernel& kernel) {
   const Target target = webgpu_target();
-  if (std::ranges::find(kernel->code, Type::f64, &ir::Instruction::type) != kernel->code.end()) {
+  if (std::ranges::contains(kernel->code, Type::f64, &ir::Instruction::type)) {
     throw TypeError("WebGPU has no float64; use float in the kernel, not double");
   }
   const ir::ValidKernel raised(access_by_element(*ir::lower_for(kernel, target), target),
@@ -273,9 +270,9 @@ std::string emit(const ir::ValidKernel& kernel) {
   std::vector<Id> unproven = unproven_branches(*raised);
   check_limit(raised->workgroup_size, target.max_invocations, "invocations in a workgroup");
   check_limit(length(raised->buffers), target.max_bindings, "storage buffers");
-  check_limit(
-      round_up(i64{4} * raised->shared_words, variable_bytes) + (unproven.empty() ? 0 : variable_bytes),
-      workgroup_bytes, "bytes of workgroup memory");
+  check_limit(round_up(i64{4} * raised->shared_words, webgpu_variable_bytes) +
+                  (unproven.empty() ? 0 : webgpu_variable_bytes),
+              webgpu_shared_bytes, "bytes of workgroup memory");
   return Printer(*raised, std::move(unproven)).run();
 }
 
