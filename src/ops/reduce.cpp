@@ -201,9 +201,10 @@ Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
 }
 
 Tensor count_nonzero(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  // No tensor has 2^31 elements.
-  const Tensor count = accumulate("count_nonzero", Combine::sum, astype(x, DType::bool_), axes,
-                                  {options.keepdims, DType::int32});
+  constexpr std::string_view operation = "count_nonzero";
+  const DType dtype = index_dtype(Rows(operation, x, axes).length());
+  const Tensor count =
+      accumulate(operation, Combine::sum, astype(x, DType::bool_), axes, {options.keepdims, dtype});
   return astype(count, DType::int64);
 }
 

@@ -107,6 +107,7 @@ def test_transfers_keep_every_byte(large):
 def test_one_long_axis_is_reduced_scanned_and_indexed(large):
     flat, period = large.reshape(-1), SAMPLE.reshape(-1)
     assert ts.sum(flat).item() == REPEATS * int(period.sum())
+    assert ts.count_nonzero(flat).item() == REPEATS * int(np.count_nonzero(period))
     places = np.array([0, SIZE // 4 + 1, SIZE // 2 + 5, SIZE - 1000, SIZE - 1])
     whole, rest = np.divmod(places, period.size)
     sums = stored(ts.cumsum(flat, axis=0, dtype=ts.uint8))
