@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import tensel as ts
 from graphs import assert_close, compare, load, nodes_by_kernel, normal, parse
-from support import FOUR_BINDINGS
+from support import FOUR_BINDINGS, needs_vulkan
 
 both_precisions = pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-4), ("float16", 1e-2)])
 NUMBERS = {
@@ -211,3 +212,12 @@ def test_resize_rounds_positions_exactly(tmp_path):
     }"""
     y = load(parse(text, scale=np.float32([72])), tmp_path)({"x": np.arange(301, dtype=np.float32)})
     assert_close(y, {"y": np.repeat(np.arange(301, dtype=np.float32), 72)}, 0)
+
+
+@needs_vulkan
+@pytest.mark.skipif(ts.default_device().max_buffer_bytes <= 2**27, reason="the device has no pages")
+def test_gather_nd_reaches_places_past_32_bits(tmp_path):
+    text = "g (float[1009] x, int64[2, 2] i) => (float[2] y) { e = Expand(x, shape) y = GatherND(e, i) }"
+    model = load(parse(text, shape=np.array([2**24, 1009])), tmp_path)
+    inputs = {"x": np.arange(1009, dtype=np.float32), "i": np.array([[2**24 - 1, 5], [2**23, 1000]])}
+    assert model(inputs)["y"].tolist() == [5, 1000]

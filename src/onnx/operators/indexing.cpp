@@ -61,7 +61,8 @@ std::pair<Tensor, Tensor> as_rows(Call& c, i64 batch_axes) {
                      batch_axes, format_list(shape));
   }
   const Shape places(indices.begin(), indices.end() - 1);
-  Tensor positions = zeros(places, DType::int32, c.device());
+  const i64 count = element_count(std::span(shape).first(batch_axes + depth));
+  Tensor positions = zeros(places, index_dtype(count), c.device());
   for (int axis = 0; axis < batch_axes + depth; ++axis) {
     positions = positions * shape[axis] +
                 (axis < batch_axes
@@ -69,7 +70,7 @@ std::pair<Tensor, Tensor> as_rows(Call& c, i64 batch_axes) {
                      : resolve_indices("index", slice(c[1], {Ellipsis{}, axis - batch_axes}), shape[axis]));
   }
   Shape rows(shape.begin() + batch_axes + depth, shape.end());
-  rows.insert(rows.begin(), element_count(std::span(shape).first(batch_axes + depth)));
+  rows.insert(rows.begin(), count);
   return {reshape(c[0], rows), positions};
 }
 
