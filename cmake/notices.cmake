@@ -1,4 +1,5 @@
 # The licences of the libraries whose code is in Tensel's binaries or travels with them, as Debian and Ubuntu state them.
+# GCC's C++ library is linked in too, but its runtime library exception asks for no notice.
 
 # Takes further arguments for install().
 function(tensel_install_notices destination)
