@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 
 namespace tensel::onnx {
 
@@ -45,10 +46,6 @@ Array array_of(std::span<const double> values, Shape shape, DType dtype) {
 
 namespace host {
 namespace {
-
-i64 product_of(const Shape& shape, int first, int end) {
-  return element_count(std::span(shape).subspan(first, end - first));
-}
 
 /// Wide enough for any product of two integers.
 __extension__ using Wide = __int128;
@@ -92,7 +89,7 @@ std::optional<double> on_floats(std::string_view name, double a, double b) {
 
 Array take(const Array& x, std::span<const i64> positions, const Shape& shape, int axis) {
   const i64 extent = x.shape[axis];
-  const i64 inner = product_of(x.shape, axis + 1, length(x.shape));
+  const i64 inner = element_count(std::span(x.shape).subspan(axis + 1));
   for (const i64 position : positions) {
     if (position < -extent || position >= extent)
       fail<IndexError>("index {} is out of range for axis {} of shape {}", position, axis,
@@ -104,8 +101,7 @@ Array take(const Array& x, std::span<const i64> positions, const Shape& shape, i
       for (i64 i = 0; i < inner; ++i) bits.push_back(x.bits(first + floor_mod(position, extent) * inner + i));
     }
   }
-  Shape result = x.shape;
-  result.insert(result.erase(result.begin() + axis), shape.begin(), shape.end());
+  const Shape result = replace_axes(x.shape, axis, 1, shape);
   check_shape("take", result);
   return array_of_bits(x.dtype, result, bits);
 }
@@ -148,7 +144,7 @@ std::optional<Array> concat(std::span<const Array> parts, int axis) {
   std::vector<u64> bits;
   for (i64 row = 0; std::ssize(bits) < element_count(shape); ++row) {
     for (const Array& part : parts) {
-      const i64 count = product_of(part.shape, axis, length(shape));
+      const i64 count = element_count(std::span(part.shape).subspan(axis));
       for (i64 i = 0; i < count; ++i) bits.push_back(part.bits(row * count + i));
     }
   }

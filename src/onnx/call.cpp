@@ -2,11 +2,9 @@
 #include "onnx/call.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "graph/node.h"
 #include "onnx/walk.h"
-#include "ops/primitives.h"
 
 namespace tensel::onnx {
 namespace {
@@ -294,22 +292,10 @@ std::vector<int> checked_axes(const std::vector<i64>& axes, int rank) {
   return checked;
 }
 
-std::vector<int> axes_between(int first, int end) {
-  std::vector<int> axes(std::max(end - first, 0));
-  std::ranges::iota(axes, first);
-  return axes;
-}
-
 Tensor along(const Tensor& vector, int axis, int rank) {
   Shape shape(rank, 1);
   shape[checked_axis(axis, rank)] = vector.size();
   return reshape(vector, shape);
-}
-
-Tensor pick(const Tensor& x, const Tensor& positions, int axis) {
-  Shape shape = x.shape();
-  shape[axis] = positions.size();
-  return gather(x, broadcast_to(along(positions, axis, x.ndim()), shape), axis);
 }
 
 }  // namespace tensel::onnx

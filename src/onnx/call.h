@@ -2,6 +2,7 @@
 #pragma once
 
 #include "onnx/operator.h"
+#include "ops/axes.h"
 #include "tensel/tensel.h"
 
 namespace tensel::onnx {
@@ -105,12 +106,8 @@ class Call {
 
 int checked_axis(i64 axis, int rank);
 std::vector<int> checked_axes(const std::vector<i64>& axes, int rank);
-/// first, first + 1, ..., end - 1.
-std::vector<int> axes_between(int first, int end);
 
 /// A view in which the elements of a vector run along `axis` of a tensor of that rank.
 Tensor along(const Tensor& vector, int axis, int rank);
-/// `take` for a vector of int32 positions that are known to be in range.
-Tensor pick(const Tensor& x, const Tensor& positions, int axis);
 
 }  // namespace tensel::onnx

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "core/containers.h"
+#include "ops/axes.h"
 #include "tensel/ops.h"
 #include "tensor/capture.h"
 #include "tensor/nodes.h"
@@ -107,8 +107,7 @@ i64 live_bytes(const graph::Snapshot& snapshot, const plan::Partition& parts,
 std::string describe(const graph::Node& node, const Layout& layout) {
   std::string text = fmt::format("{} {}", name_of(node.dtype), format_list(node.shape));
   if (!layout.strides) return layout == Layout() ? text : text + " " + to_string(layout);
-  std::vector<int> order(node.shape.size());
-  std::ranges::iota(order, 0);
+  std::vector<int> order = axes_between(0, length(node.shape));
   std::ranges::sort(order, {}, [&](int axis) { return std::pair(-(*layout.strides)[axis], axis); });
   return fmt::format("{} as {}", text, fmt::join(order, ","));
 }

@@ -10,6 +10,7 @@
 #include "schedule/routine.h"
 #include "tensel/elementwise.h"
 #include "tensel/linalg.h"
+#include "tensel/manipulation.h"
 #include "tensel/nn.h"
 #include "tensel/reduce.h"
 
@@ -47,7 +48,7 @@ class AttentionRoutine final : public schedule::Routine {
 Tensor decomposed(const std::vector<Tensor>& operands, double scale, bool causal) {
   const DType wide = result_type(operands[0].dtype(), DType::float32);
   const Scalar unseen = lowest(wide);
-  Tensor scores = matmul(astype(operands[0], wide), swap_last_axes(operands[1])) * scale;
+  Tensor scores = matmul(astype(operands[0], wide), matrix_transpose(operands[1])) * scale;
   if (operands.size() > 3) {
     const Tensor& mask = operands[3];
     scores = mask.dtype() == DType::bool_ ? where(mask, scores, unseen) : scores + astype(mask, wide);

@@ -14,6 +14,5 @@ Tensor contract(const schedule::contract::Contraction& form, std::vector<Tensor>
 Shape broadcast_batches(std::string_view operation, const std::vector<Tensor>& matrices);
 /// `x` with those leading axes.
 Tensor with_batch(const Tensor& x, Shape batch);
-Tensor swap_last_axes(const Tensor& x);
 
 }  // namespace tensel

@@ -1,24 +1,16 @@
 // Convolutions. Their nodes are channels-last, under views that give the usual order.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/contract.h"
 #include "ops/primitives.h"
 #include "ops/sliding.h"
-#include "tensel/ops.h"
+#include "tensel/manipulation.h"
 
 namespace tensel::nn {
 namespace {
-
-Tensor move_axis(const Tensor& x, int from, int to) {
-  std::vector<int> axes(x.ndim());
-  std::ranges::iota(axes, 0);
-  axes.erase(axes.begin() + from);
-  axes.insert(axes.begin() + to, from);
-  return permute_dims(x, axes);
-}
 
 std::vector<Window> windows_for(std::string_view operation, const Tensor& x, const Tensor& weights,
                                 const ConvOptions& options) {
@@ -49,9 +41,9 @@ Tensor convolve(std::string_view operation, const Tensor& x, const Tensor& weigh
   schedule::contract::Contraction form{0, windows, {}};
   if (groups > 1) form.groups = {outputs / groups, weights.shape()[1]};
   const int last = x.ndim() - 1;
-  std::vector<Tensor> operands{move_axis(x, 1, last), move_axis(weights, 1, last)};
+  std::vector<Tensor> operands{moveaxis(x, {1}, {last}), moveaxis(weights, {1}, {last})};
   if (bias) operands.push_back(*bias);
-  return move_axis(contract(form, operands, shape), last, 1);
+  return moveaxis(contract(form, operands, shape), {last}, {1});
 }
 
 /// A transposed convolution's weights, as those of the convolution over the spread input that equals it.
@@ -59,12 +51,10 @@ Tensor turned(const Tensor& weights, i64 groups) {
   Shape shape = weights.shape();
   shape[0] /= groups;
   shape.insert(shape.begin(), groups);
-  const Tensor swapped = move_axis(reshape(weights, shape), 2, 1);
+  const Tensor swapped = moveaxis(reshape(weights, shape), {2}, {1});
   shape.erase(shape.begin());
   shape[0] = groups * std::exchange(shape[1], shape[0]);
-  std::vector<int> taps(weights.ndim() - 2);
-  std::ranges::iota(taps, 2);
-  return flip(reshape(swapped, shape), taps);
+  return flip(reshape(swapped, shape), axes_between(2, weights.ndim()));
 }
 
 /// Whether `by_phases` can do it: each phase has as many taps, and the result is only cropped.
@@ -92,7 +82,7 @@ Tensor by_phases(std::string_view operation, const Tensor& x, const Tensor& weig
     plain.push_back({.size = taps, .before = taps - 1, .after = taps - 1});
   }
   Tensor phased = reshape(weights, split);
-  for (int i = 0; i < axes; ++i) phased = move_axis(flip(phased, {{3 + 2 * i}}), 3 + 2 * i, i);
+  for (int i = 0; i < axes; ++i) phased = moveaxis(flip(phased, {{3 + 2 * i}}), {3 + 2 * i}, {i});
   phases.push_back(outputs);
   if (bias) bias = reshape(broadcast_to(*bias, phases), {joined[0]});
   Tensor result = convolve(operation, x, reshape(phased, joined), bias, plain, 1);
@@ -103,7 +93,7 @@ Tensor by_phases(std::string_view operation, const Tensor& x, const Tensor& weig
   result = reshape(result, phases);
   shape[1] = outputs;
   for (int i = 0; i < axes; ++i) {
-    result = move_axis(result, 1, axes + 2 + i);
+    result = moveaxis(result, {1}, {axes + 2 + i});
     shape[2 + i] *= windows[i].spread;
   }
   result = reshape(result, shape);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
-#include <numeric>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/operands.h"
 #include "tensel/elementwise.h"
 #include "tensel/linalg.h"
@@ -39,12 +39,6 @@ Labels joined(Labels first, const Labels& second) {
 /// Those of `labels` that are, or are not, among `others`.
 Labels filtered(Labels labels, const Labels& others, bool among) {
   std::erase_if(labels, [&](int label) { return std::ranges::contains(others, label) != among; });
-  return labels;
-}
-
-Labels numbered(int first, int count) {
-  Labels labels(count);
-  std::ranges::iota(labels, first);
   return labels;
 }
 
@@ -193,7 +187,7 @@ Labels parse_term(std::string_view term, int hidden) {
   Labels labels;
   for (std::size_t i = 0; i < term.size(); ++i) {
     if (i == dots) {
-      labels = joined(std::move(labels), numbered(-hidden, hidden));
+      labels = joined(std::move(labels), axes_between(-hidden, 0));
       i += ellipsis.size() - 1;
     } else if (std::isalpha(static_cast<unsigned char>(term[i])) != 0 && term[i] > 0) {
       labels.push_back(term[i]);
@@ -206,7 +200,7 @@ Labels parse_term(std::string_view term, int hidden) {
 
 /// The axes under the ellipsis, then the letters that appear once, in order.
 Labels implied_output(const Labels& all, int hidden) {
-  Labels output = numbered(-hidden, hidden);
+  Labels output = axes_between(-hidden, 0);
   for (int letter = 'A'; letter <= 'z'; ++letter) {
     if (std::ranges::count(all, letter) == 1) output.push_back(letter);
   }
@@ -226,8 +220,8 @@ Tensor contract_axes(std::string_view operation, const Tensor& a, const Tensor& 
                      format_list(b_axes));
   const std::vector<int> from = normalize_axes(operation, a_axes, a.ndim());
   const std::vector<int> to = normalize_axes(operation, b_axes, b.ndim());
-  const Labels first = numbered(0, a.ndim());
-  Labels second = numbered(a.ndim(), b.ndim());
+  const Labels first = axes_between(0, a.ndim());
+  Labels second = axes_between(a.ndim(), a.ndim() + b.ndim());
   for (int i = 0; i < length(from); ++i) {
     check_extents(operation, a, from[i], b, to[i]);
     second[to[i]] = from[i];
@@ -284,14 +278,14 @@ Tensor tensordot(const Tensor& a, const Tensor& b, int count) {
     fail<ValueError>("tensordot: shapes {} and {} do not have {} axes to contract", format_list(a.shape()),
                      format_list(b.shape()), count);
   }
-  return tensordot(a, b, numbered(-count, count), numbered(0, count));
+  return tensordot(a, b, axes_between(-count, 0), axes_between(0, count));
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
   const int a_axis = normalize_axis("vecdot", axis, a.ndim());
   const int b_axis = normalize_axis("vecdot", axis, b.ndim());
   check_extents("vecdot", a, a_axis, b, b_axis);
-  const auto others = [](int rank) { return numbered(1 - rank, rank - 1); };
+  const auto others = [](int rank) { return axes_between(1 - rank, 0); };
   return Evaluator("vecdot", {moveaxis(a, {a_axis}, {-1}), moveaxis(b, {b_axis}, {-1})},
                    {joined(others(a.ndim()), {0}), joined(others(b.ndim()), {0})},
                    others(std::max(a.ndim(), b.ndim())))

@@ -5,9 +5,6 @@
 
 namespace tensel {
 
-/// `shape`, with `others` in place of `count` of its axes.
-Shape replace_axes(Shape shape, int first, int count, const Shape& others);
-
 /// `take`, with int32 positions that are in range.
 Tensor take_resolved(const Tensor& x, const Tensor& positions, int axis);
 

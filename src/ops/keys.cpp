@@ -1,15 +1,14 @@
-// Keys. Any mixture of keys becomes a view and positions along one axis.
+// Indexing and assignment by keys. Any mixture of keys becomes a view and positions along one axis.
 #include "tensel/indexing.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/indexing.h"
 #include "ops/primitives.h"
 #include "tensel/elementwise.h"
 #include "tensel/manipulation.h"
-#include "tensel/reduce.h"
 #include "tensel/scatter.h"
 #include "tensel/search.h"
 #include "tensor/assignment.h"
@@ -52,9 +51,7 @@ class Selection {
     }
     // Where other keys part those that select, the selected axes come first.
     if (runs > 1) place_ = 0;
-    std::vector<int> together(axes_.size());
-    std::ranges::iota(together, place_);
-    view_ = moveaxis(slice(x, subscripts), axes_, together);
+    view_ = moveaxis(slice(x, subscripts), axes_, axes_between(place_, place_ + length(axes_)));
     check_masks();
   }
 
@@ -198,25 +195,6 @@ std::vector<Key> with_scalars_read(const Tensor& x, std::vector<Key> keys) {
 }
 
 }  // namespace
-
-Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
-  const Tensor source = axis && x.ndim() > 0 ? x : reshape(x, {x.size()});
-  const int along = normalize_axis("repeat", axis.value_or(0), source.ndim());
-  const i64 extent = source.shape()[along];
-  if (is_float(counts.dtype()) && counts.size() > 0)
-    fail<TypeError>("repeat: the counts must be integers, not {}", name_of(counts.dtype()));
-  if (counts.ndim() > 1 || (counts.size() != 1 && counts.size() != extent))
-    fail<ValueError>("repeat: counts of shape {} do not suit extent {}", format_list(counts.shape()), extent);
-  const Tensor wide = astype(counts, DType::int64);
-  if (counts.size() == 1) return repeat(source, std::get<i64>(wide.item()), along);
-  if (extent == 0) return detached(source);
-  // Counts past any tensor's size are capped, so that their sum cannot wrap around.
-  const Tensor ends = cumsum(minimum(wide, i64{1} << 31));
-  const i64 total = std::get<i64>(where(any(wide < 0), -1, slice(ends, {-1})).item());
-  if (total < 0) throw ValueError("repeat: a count is negative");
-  const Tensor owners = searchsorted(ends, iota({total}, 0, x.device()), Side::right);
-  return take_resolved(source, astype(owners, DType::int32), along);
-}
 
 Tensor subscript(const Tensor& x, const std::vector<Key>& keys) {
   if (has_tensor(keys)) {

@@ -2,14 +2,10 @@
 #include "ops/lines.h"
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "schedule/sort/routines.h"
 
 namespace tensel {
-
-Shape shape_around(const Shape& shape, int axis) {
-  const std::span extents(shape);
-  return {element_count(extents.first(axis)), shape[axis], element_count(extents.subspan(axis + 1))};
-}
 
 Tensor sorting_places(const Tensor& x, int axis, bool descending) {
   if (x.shape()[axis] <= 1) return zeros(x.shape(), DType::int32, x.device());

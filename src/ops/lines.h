@@ -5,9 +5,6 @@
 
 namespace tensel {
 
-/// [outer, the axis, inner].
-Shape shape_around(const Shape& shape, int axis);
-
 /// `argsort` as int32, along an axis that is not negative.
 Tensor sorting_places(const Tensor& x, int axis, bool descending = false);
 

@@ -4,9 +4,13 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "ops/axes.h"
+#include "ops/indexing.h"
 #include "ops/operands.h"
 #include "ops/primitives.h"
 #include "tensel/elementwise.h"
+#include "tensel/reduce.h"
+#include "tensel/search.h"
 
 namespace tensel {
 namespace {
@@ -133,9 +137,28 @@ Tensor tile(const Tensor& x, const Shape& counts) {
 }
 
 Tensor repeat(const Tensor& x, i64 count, std::optional<int> axis) {
-  const Tensor source = axis && x.ndim() > 0 ? x : reshape(x, {-1});
+  const Tensor source = flat_without_axis(x, axis);
   const int along = normalize_axis("repeat", axis.value_or(0), source.ndim());
   return detached(repeat_axis("repeat", source, along, count, false));
+}
+
+Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
+  const Tensor source = flat_without_axis(x, axis);
+  const int along = normalize_axis("repeat", axis.value_or(0), source.ndim());
+  const i64 extent = source.shape()[along];
+  if (is_float(counts.dtype()) && counts.size() > 0)
+    fail<TypeError>("repeat: the counts must be integers, not {}", name_of(counts.dtype()));
+  if (counts.ndim() > 1 || (counts.size() != 1 && counts.size() != extent))
+    fail<ValueError>("repeat: counts of shape {} do not suit extent {}", format_list(counts.shape()), extent);
+  const Tensor wide = astype(counts, DType::int64);
+  if (counts.size() == 1) return repeat(source, std::get<i64>(wide.item()), along);
+  if (extent == 0) return detached(source);
+  // Counts past the search's limit are capped, so that their sum cannot wrap around.
+  const Tensor ends = cumsum(minimum(wide, i64{1} << 31));
+  const i64 total = std::get<i64>(where(any(wide < 0), -1, slice(ends, {-1})).item());
+  if (total < 0) throw ValueError("repeat: a count is negative");
+  const Tensor owners = searchsorted(ends, iota({total}, 0, x.device()), Side::right);
+  return take_resolved(source, astype(owners, DType::int32), along);
 }
 
 Tensor diagonal(const Tensor& x, i64 offset, int row_axis, int column_axis) {

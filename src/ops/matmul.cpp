@@ -1,11 +1,10 @@
 // Matrix products, and the contraction's node.
-#include <numeric>
-
 #include "core/fail.h"
 #include "ops/contract.h"
 #include "ops/primitives.h"
 #include "schedule/routine.h"
 #include "tensel/linalg.h"
+#include "tensel/manipulation.h"
 
 namespace tensel {
 namespace {
@@ -57,20 +56,13 @@ Tensor with_batch(const Tensor& x, Shape batch) {
   return broadcast_to(x, batch);
 }
 
-Tensor swap_last_axes(const Tensor& x) {
-  std::vector<int> axes(x.ndim());
-  std::ranges::iota(axes, 0);
-  std::swap(axes[x.ndim() - 2], axes.back());
-  return permute_dims(x, axes);
-}
-
 Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.ndim() == 0 || b.ndim() == 0) {
     fail<ValueError>("matmul: shapes {} and {} include a scalar; use multiply for that",
                      format_list(a.shape()), format_list(b.shape()));
   }
   const Tensor left = a.ndim() == 1 ? expand_dims(a) : a;
-  const Tensor right = b.ndim() == 1 ? expand_dims(b) : swap_last_axes(b);
+  const Tensor right = b.ndim() == 1 ? expand_dims(b) : matrix_transpose(b);
   if (left.shape().back() != right.shape().back()) {
     fail<ValueError>("matmul: shapes {} and {} do not match: the first has {} columns and the second {} rows",
                      format_list(a.shape()), format_list(b.shape()), left.shape().back(),

@@ -91,19 +91,6 @@ Tensor combine_operands(std::string_view operation, std::span<const Operand> ope
   return make_tensor(home, result, std::move(shape), std::move(recipe), std::move(inputs));
 }
 
-std::vector<int> normalize_axes(std::string_view operation, std::vector<int> axes, int rank) {
-  chosen_axes(operation, axes, rank);
-  for (int& axis : axes) axis = normalize_axis(operation, axis, rank);
-  return axes;
-}
-
-Tensor merge_axes(const Tensor& x, int first, int count) {
-  Shape shape = x.shape();
-  const i64 extent = element_count(std::span(shape).subspan(first, count));
-  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + count), extent);
-  return reshape(x, shape);
-}
-
 index::View broadcast_view(const Shape& from, const Shape& to) {
   std::vector<index::View::Walk> walks(from.size());
   for (int axis = 0; axis < length(from); ++axis)

@@ -29,12 +29,6 @@ Tensor combine_operands(std::string_view operation, std::span<const Operand> ope
 /// returns this, and never its input.
 inline Tensor detached(const Tensor& x) { return Tensor(x.node()); }
 
-/// Resolves negative axes. Throws ValueError if one is out of range or is given twice.
-std::vector<int> normalize_axes(std::string_view operation, std::vector<int> axes, int rank);
-
-/// Reshapes `count` neighbouring axes into one. With a count of 0, that is a new axis of extent 1.
-Tensor merge_axes(const Tensor& x, int first, int count);
-
 /// `from` must broadcast to `to`.
 index::View broadcast_view(const Shape& from, const Shape& to);
 

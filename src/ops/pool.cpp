@@ -2,9 +2,9 @@
 #include "ops/pool.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/primitives.h"
 #include "ops/sliding.h"
 #include "tensel/elementwise.h"
@@ -30,11 +30,7 @@ i64 count_pooled(std::string_view operation, Window window, i64 extent, bool cei
   return (count - 1) * window.stride >= extent + window.before ? count - 1 : count;
 }
 
-std::vector<int> window_axes(const Tensor& x) {
-  std::vector<int> axes(x.ndim() - 2);
-  std::ranges::iota(axes, x.ndim());
-  return axes;
-}
+std::vector<int> window_axes(const Tensor& x) { return axes_between(x.ndim(), 2 * x.ndim() - 2); }
 
 /// How many of each window's taps lie in [low, high), along an axis of `shape`.
 Tensor count_taps(const Window& window, i64 low, i64 high, const Shape& shape, int axis,

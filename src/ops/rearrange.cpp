@@ -1,9 +1,8 @@
 // Views that are made from the basic ones.
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.h"
-#include "ops/operands.h"
+#include "ops/axes.h"
 #include "tensel/manipulation.h"
 
 namespace tensel {
@@ -13,12 +12,6 @@ Tensor at_axis(const Tensor& x, int axis, const Subscript& subscript) {
   std::vector<Subscript> subscripts(axis, Slice{});
   subscripts.push_back(subscript);
   return slice(x, subscripts);
-}
-
-std::vector<int> axes_in_order(int rank) {
-  std::vector<int> axes(rank);
-  std::ranges::iota(axes, 0);
-  return axes;
 }
 
 }  // namespace
@@ -39,7 +32,7 @@ Tensor moveaxis(const Tensor& x, const std::vector<int>& sources, const std::vec
 }
 
 Tensor swapaxes(const Tensor& x, int first, int second) {
-  std::vector<int> order = axes_in_order(x.ndim());
+  std::vector<int> order = axes_between(0, x.ndim());
   const int a = normalize_axis("swapaxes", first, x.ndim());
   const int b = normalize_axis("swapaxes", second, x.ndim());
   std::swap(order[a], order[b]);
@@ -47,7 +40,7 @@ Tensor swapaxes(const Tensor& x, int first, int second) {
 }
 
 Tensor transpose(const Tensor& x) {
-  const std::vector<int> order = axes_in_order(x.ndim());
+  const std::vector<int> order = axes_between(0, x.ndim());
   return permute_dims(x, {order.rbegin(), order.rend()});
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "ops/axes.h"
 
 namespace tensel {
 namespace {
@@ -39,18 +40,14 @@ AxisSampling with_small_terms(AxisSampling sampling) {
   return sampling;
 }
 
-i64 product_of(const Shape& shape, int first, int end) {
-  return element_count(Shape(shape.begin() + first, shape.begin() + end));
-}
-
 /// One axis, or two that follow each other.
 Tensor resample_neighbours(std::string_view operation, const Tensor& x, std::span<const AxisSampling> axes,
                            const Mixing& recipe) {
   Shape shape = x.shape();
   const int first = axes.front().axis;
   const int last = axes.back().axis;
-  const i64 outer = product_of(shape, 0, first);
-  const i64 inner = product_of(shape, last + 1, length(shape));
+  const i64 outer = shape_around(shape, first).front();
+  const i64 inner = shape_around(shape, last).back();
   const bool along_rows = axes.size() == 1 && last + 1 < length(shape);
   Shape folded{outer, shape[first], shape[last], inner};
   if (axes.size() == 1)

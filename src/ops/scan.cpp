@@ -1,5 +1,6 @@
 // Cumulative sums, products, maxima and minima.
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/operands.h"
 #include "ops/primitives.h"
 
@@ -11,7 +12,7 @@ using graph::Combine;
 Tensor scan(Combine combine, const Tensor& x, std::optional<int> axis, const ScanOptions& options) {
   const bool widens = combine == Combine::sum || combine == Combine::product;
   const DType dtype = options.dtype.value_or(widens ? accumulator_dtype(x.dtype()) : x.dtype());
-  const Tensor source = astype(axis && x.ndim() > 0 ? x : reshape(x, {-1}), dtype);
+  const Tensor source = astype(flat_without_axis(x, axis), dtype);
   graph::Scan recipe{combine, 0, options.exclusive, options.reverse};
   recipe.axis = normalize_axis(name_of(recipe), axis.value_or(0), source.ndim());
   if (source.shape()[recipe.axis] > 1)

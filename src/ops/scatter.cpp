@@ -2,6 +2,7 @@
 #include "tensel/scatter.h"
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/lines.h"
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"

@@ -1,17 +1,12 @@
 // Gathering along an axis.
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/gather_view.h"
 #include "ops/indexing.h"
 #include "ops/primitives.h"
 #include "tensel/indexing.h"
 
 namespace tensel {
-
-Shape replace_axes(Shape shape, int first, int count, const Shape& others) {
-  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + count), others.begin(),
-               others.end());
-  return shape;
-}
 
 Tensor take_resolved(const Tensor& x, const Tensor& positions, int axis) {
   const Tensor column = reshape(positions, replace_axes(Shape(x.ndim(), 1), axis, 1, {positions.size()}));
@@ -21,7 +16,7 @@ Tensor take_resolved(const Tensor& x, const Tensor& positions, int axis) {
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   common_device("take", std::array<Operand, 2>{x, indices});
-  const Tensor source = axis && x.ndim() > 0 ? x : reshape(x, {x.size()});
+  const Tensor source = flat_without_axis(x, axis);
   const int along = normalize_axis("take", axis.value_or(0), source.ndim());
   return detached(take_resolved(source, resolve_indices("take", indices, source.shape()[along]), along));
 }

@@ -1,6 +1,5 @@
 // Movement operations, each as a view.
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.h"
 #include "ops/operands.h"

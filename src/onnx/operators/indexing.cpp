@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "onnx/call.h"
-#include "ops/primitives.h"
+#include "ops/lines.h"
 
 namespace tensel::onnx {
 namespace {
@@ -27,10 +27,11 @@ Results gathered(Call& c) {
     positions[i] = floor_mod(positions[i], extent);
     is_run &= positions[i] == positions[0] + i;
   }
-  shape.insert(shape.erase(shape.begin() + axis), known->shape.begin(), known->shape.end());
+  shape = replace_axes(shape, axis, 1, known->shape);
   const i64 first = positions.empty() ? 0 : positions[0];
   if (is_run) return reshape(slice_axis(c[0], axis, {first, first + length(positions)}), shape);
-  return reshape(pick(c[0], c.tensor(array_of(positions, {length(positions)}, DType::int32)), axis), shape);
+  return reshape(gather_slices(c[0], c.tensor(array_of(positions, {length(positions)}, DType::int32)), axis),
+                 shape);
 }
 
 /// The second input has the first's rank, and reaches no further than it does off the axis.
