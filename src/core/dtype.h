@@ -19,6 +19,10 @@ inline DType accumulator_dtype(DType dtype) {
   return kind_of(dtype) == DTypeKind::unsigned_integer ? DType::uint64 : DType::int64;
 }
 
+inline double as_double(const Scalar& value) {
+  return std::visit([](auto number) { return static_cast<double>(number); }, value);
+}
+
 /// The smallest and the largest value of a type; the infinities for a float.
 Scalar lowest(DType dtype);
 Scalar highest(DType dtype);

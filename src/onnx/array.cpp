@@ -16,9 +16,7 @@ u64 Array::bits(i64 position) const {
   return element;
 }
 
-double Array::real(i64 position) const {
-  return std::visit([](auto number) { return static_cast<double>(number); }, at(position));
-}
+double Array::real(i64 position) const { return as_double(at(position)); }
 
 i64 Array::integer(i64 position) const { return static_cast<i64>(to_bits(at(position), DType::int64)); }
 

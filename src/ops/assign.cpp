@@ -28,9 +28,7 @@ Tensor value_for(const Tensor& target, const Operand& value) {
   const std::array<Operand, 2> both{target, value};
   common_device("assign", both);
   if (value.example) check_range("assign", *value.example, target.dtype());
-  const auto* number = std::get_if<Scalar>(&value.value);
-  return number != nullptr ? full({}, *number, target.dtype(), target.device())
-                           : astype(std::get<Tensor>(value.value), target.dtype());
+  return tensor_of(value, target.dtype(), target.device());
 }
 
 Tensor fitted(Tensor value, const Shape& shape) {

@@ -89,8 +89,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
   check_shapes(query, key, value);
   std::vector<Tensor> operands{query, key, value};
   Shape shape = broadcast_batches("attention", operands);
-  const DType promoted = result_type(result_type(query.dtype(), key.dtype()), value.dtype());
-  const DType dtype = is_float(promoted) ? promoted : DType::float32;
+  const DType dtype = float_for(result_type(result_type(query.dtype(), key.dtype()), value.dtype()));
   for (Tensor& operand : operands) operand = with_batch(astype(operand, dtype), shape);
   const i64 width = query.shape().back();
   const i64 keys = key.shape()[key.ndim() - 2];

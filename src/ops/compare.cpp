@@ -37,7 +37,7 @@ const Comparison* find(std::string_view name) {
 }
 
 std::optional<Tensor> with_number(const Comparison& compare, const Tensor& x, const Scalar& number) {
-  const double value = std::visit([](auto given) { return static_cast<double>(given); }, number);
+  const double value = as_double(number);
   const bool is_real = std::holds_alternative<double>(number);
   const Scalar floor = is_real ? std::floor(value) : number;
   const DType dtype = x.dtype() == DType::bool_ ? DType::uint8 : x.dtype();

@@ -26,19 +26,19 @@ Tensor ones(const Shape& shape, DType dtype, const OptionalDevice& device) {
 }
 
 Tensor astype(const Tensor& x, DType dtype) {
-  return x.dtype() == dtype ? Tensor(x.node()) : convert(x, dtype, {});
+  return x.dtype() == dtype ? detached(x) : convert(x, dtype, {});
 }
 
 Tensor to_layout(const Tensor& x, const Layout& layout) {
   // Refuses a layout that does not suit the shape now, not when the result is read.
   const index::Placement checked(layout, x.shape(), x.dtype());
-  return x.layout() == layout ? Tensor(x.node()) : convert(x, x.dtype(), layout);
+  return x.layout() == layout ? detached(x) : convert(x, x.dtype(), layout);
 }
 
 Tensor copy(const Tensor& x) { return convert(x, x.dtype(), x.layout()); }
 
 Tensor to_device(const Tensor& x, const Device& device) {
-  return x.device() == device ? Tensor(x.node())
+  return x.device() == device ? detached(x)
                               : from_storage(x.storage_bytes(), x.shape(), x.dtype(), x.layout(), device);
 }
 

@@ -13,10 +13,6 @@
 namespace tensel {
 namespace {
 
-double as_double(const Scalar& value) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, value);
-}
-
 Tensor positions(std::string_view operation, i64 count, const OptionalDevice& device) {
   check_shape(operation, {count});
   return iota({count}, 0, device ? *device : default_device());
@@ -145,7 +141,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& tensors, bool cartesian)
     grids.push_back(reshape(tensors[i], shape));
   }
   grids = broadcast_arrays(grids);
-  for (Tensor& grid : grids) grid = Tensor(grid.node());
+  for (Tensor& grid : grids) grid = detached(grid);
   return grids;
 }
 

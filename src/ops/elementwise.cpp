@@ -20,7 +20,7 @@ DType operand_dtype(const ir::ScalarOp& op, DType common) {
     case ir::Takes::numbers: return refuse_if(common == DType::bool_);
     case ir::Takes::integers: return refuse_if(!is_integer(common));
     case ir::Takes::bits: return refuse_if(is_float(common));
-    case ir::Takes::floats: return is_float(common) ? common : DType::float32;
+    case ir::Takes::floats: return float_for(common);
     case ir::Takes::counters: refuse_if(!is_integer(common)); return DType::uint64;
     case ir::Takes::truths: return DType::bool_;
   }
@@ -50,8 +50,7 @@ Tensor elementwise(std::string_view name, const std::vector<Operand>& operands) 
   // A number arrives at launch, so the kernel would carry the code of every other power.
   const auto* exponent = std::get_if<Scalar>(&operands.back().value);
   const auto* base = std::get_if<Tensor>(&operands.front().value);
-  if (name == "pow" && base != nullptr && exponent != nullptr &&
-      std::visit([](auto number) { return static_cast<double>(number) == 2; }, *exponent))
+  if (name == "pow" && base != nullptr && exponent != nullptr && as_double(*exponent) == 2)
     return square(astype(*base, dtype));
   return combine_operands(name, operands, std::array{dtype, dtype}, op.gives_bool ? DType::bool_ : dtype,
                           graph::Map{&op});
@@ -64,7 +63,7 @@ Tensor where(const Operand& condition, const Operand& a, const Operand& b) {
 }
 
 Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
-  const Tensor raised = min && !is_idle(*min, x.dtype(), true) ? maximum(x, *min) : Tensor(x.node());
+  const Tensor raised = min && !is_idle(*min, x.dtype(), true) ? maximum(x, *min) : detached(x);
   return max && !is_idle(*max, x.dtype(), false) ? minimum(raised, *max) : raised;
 }
 
@@ -96,14 +95,10 @@ Tensor nan_to_num(const Tensor& x, double nan, std::optional<double> positive,
 Tensor isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
   const std::array operands{a, b};
   const DType common = common_dtype(operands);
-  const DType dtype = is_float(common) ? common : DType::float32;
-  const auto as_float = [&](const Operand& operand) {
-    const auto* number = std::get_if<Scalar>(&operand.value);
-    return number != nullptr ? full({}, *number, dtype, common_device("isclose", operands))
-                             : astype(std::get<Tensor>(operand.value), dtype);
-  };
-  const Tensor x = as_float(a);
-  const Tensor y = as_float(b);
+  const DType dtype = float_for(common);
+  const Device device = common_device("isclose", operands);
+  const Tensor x = tensor_of(a, dtype, device);
+  const Tensor y = tensor_of(b, dtype, device);
   Tensor distance = abs(x - y);
   if (is_integer(common) && !a.is_number && !b.is_number) {
     // Integers that float32 cannot tell apart still differ.

@@ -17,11 +17,7 @@ using Edges = std::vector<double>;
 // Each edge is made on the host, in 8 bytes.
 constexpr i64 most_bins = i64{1} << 28;
 
-double real_of(const Scalar& number) {
-  return std::visit([](auto value) { return static_cast<double>(value); }, number);
-}
-
-double rounded(double x, DType dtype) { return real_of(from_bits(to_bits(x, dtype), dtype)); }
+double rounded(double x, DType dtype) { return as_double(from_bits(to_bits(x, dtype), dtype)); }
 
 std::pair<Scalar, Scalar> extremes(std::string_view operation, const Tensor& x) {
   require_readable(operation, x);
@@ -59,8 +55,8 @@ Edges equal_edges(const Tensor& x, i64 count, const std::optional<std::pair<doub
   const auto step_result = [&](double value) { return from_data ? rounded(value, stored) : value; };
   if (from_data) {
     const auto [least, most] = extremes("histogram without a range", x);
-    low = real_of(least);
-    high = real_of(most);
+    low = as_double(least);
+    high = as_double(most);
   }
   if (!std::isfinite(low) || !std::isfinite(high) || low > high)
     fail<ValueError>("histogram: the range is from {} to {}; give one that is finite and rises", low, high);
@@ -89,8 +85,8 @@ std::optional<Scalar> beside(double edge, int direction, DType dtype) {
     return (near - edge) * direction < 0 ? std::nextafter(static_cast<float>(near), far) : near;
   }
   const double whole = direction > 0 ? std::ceil(edge) : std::floor(edge);
-  if (whole < real_of(lowest(dtype))) return direction > 0 ? std::optional(lowest(dtype)) : std::nullopt;
-  if (whole >= real_of(highest(dtype)) + 1)
+  if (whole < as_double(lowest(dtype))) return direction > 0 ? std::optional(lowest(dtype)) : std::nullopt;
+  if (whole >= as_double(highest(dtype)) + 1)
     return direction < 0 ? std::optional(highest(dtype)) : std::nullopt;
   return whole < 0 ? Scalar(static_cast<i64>(whole)) : Scalar(static_cast<u64>(whole));
 }
@@ -111,12 +107,12 @@ std::optional<Tensor> bins_by_estimate(const Tensor& x, const std::vector<Scalar
                                        const Tensor& table) {
   if (starts.size() < 2) return {};
   const auto single = [](double number) { return rounded(number, DType::float32); };
-  const double first = single(real_of(starts.front()));
-  const double scale = single((length(starts) - 1) / (real_of(starts.back()) - first));
+  const double first = single(as_double(starts.front()));
+  const double scale = single((length(starts) - 1) / (as_double(starts.back()) - first));
   // Beyond these, a device that flushes subnormals could lose a difference or the scale.
   if (!(scale > 0x1p-100 && scale < 0x1p100)) return {};
   for (int i = 0; i < length(starts); ++i) {
-    if (!(std::abs(single(single(single(real_of(starts[i])) - first) * scale) - i) < 0.25)) return {};
+    if (!(std::abs(single(single(single(as_double(starts[i])) - first) * scale) - i) < 0.25)) return {};
   }
   const Tensor flat = reshape(x, {x.size()});
   const Tensor estimate = round((astype(flat, DType::float32) - first) * scale);
@@ -150,14 +146,14 @@ Tensor bincount(const Tensor& x, const std::optional<Tensor>& weights, std::int6
   i64 count = minlength;
   if (x.size() > 0) {
     const auto [least, most] = extremes("bincount", x);
-    if (real_of(least) < 0 || real_of(most) >= INT32_MAX) {
-      fail<ValueError>("bincount: the values run from {} to {}, but must be from 0 to {}", real_of(least),
-                       real_of(most), INT32_MAX - 1);
+    if (as_double(least) < 0 || as_double(most) >= INT32_MAX) {
+      fail<ValueError>("bincount: the values run from {} to {}, but must be from 0 to {}", as_double(least),
+                       as_double(most), INT32_MAX - 1);
     }
-    count = std::max(count, static_cast<i64>(real_of(most)) + 1);
+    count = std::max(count, static_cast<i64>(as_double(most)) + 1);
   }
   const Tensor sums = tally("bincount", astype(x, DType::int32), weights, count);
-  return astype(sums, weights ? (is_float(sums.dtype()) ? sums.dtype() : DType::float32) : DType::int64);
+  return astype(sums, weights ? float_for(sums.dtype()) : DType::int64);
 }
 
 Histogram histogram(const Tensor& x, const HistogramOptions& options) {
@@ -167,7 +163,7 @@ Histogram histogram(const Tensor& x, const HistogramOptions& options) {
   if (edges.size() < 2 ||
       std::ranges::adjacent_find(edges, [](double a, double b) { return !(a <= b); }) != edges.end())
     throw ValueError("histogram: there must be at least two edges, none of them NaN or below the one before");
-  const DType real = is_float(x.dtype()) ? x.dtype() : DType::float32;
+  const DType real = float_for(x.dtype());
   Tensor counts = tally("histogram", bins_of(x, edges), options.weights, length(edges) - 1);
   if (!is_float(counts.dtype())) counts = astype(counts, DType::int64);
   if (options.density) {

@@ -29,12 +29,6 @@ Tensor gather_slices(const Tensor& x, const Tensor& indices, int axis) {
   return gather(x, broadcast_to(reshape(indices, column), shape), axis);
 }
 
-Tensor tensor_of(const Operand& operand, DType dtype, const Device& device) {
-  const auto* tensor = std::get_if<Tensor>(&operand.value);
-  return tensor != nullptr ? astype(*tensor, dtype)
-                           : full({}, std::get<Scalar>(operand.value), dtype, device);
-}
-
 void require_readable(std::string_view operation, const Tensor& x) {
   if (!x.node()->traced) return;
   fail<ValueError>(

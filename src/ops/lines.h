@@ -14,9 +14,6 @@ Tensor count_below(const Tensor& sorted, const Tensor& values, bool counts_equal
 /// The slices of x along the axis that the 1-d int32 indices name. They are clamped into range.
 Tensor gather_slices(const Tensor& x, const Tensor& indices, int axis);
 
-/// A tensor in the type, or a number as a 0-d one.
-Tensor tensor_of(const Operand& operand, DType dtype, const Device& device);
-
 /// Throws ValueError if x belongs to a trace, because the operation has to read it to know its result's
 /// shape.
 void require_readable(std::string_view operation, const Tensor& x);

@@ -82,7 +82,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   std::vector<int> dropped;
   if (a.ndim() == 1) dropped.push_back(-2);
   if (b.ndim() == 1) dropped.push_back(-1);
-  return dropped.empty() ? product : Tensor(squeeze(product, dropped).node());
+  return dropped.empty() ? product : detached(squeeze(product, dropped));
 }
 
 }  // namespace tensel

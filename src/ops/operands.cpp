@@ -56,6 +56,12 @@ Device common_device(std::string_view operation, std::span<const Operand> operan
   return device ? *device : default_device();
 }
 
+Tensor tensor_of(const Operand& operand, DType dtype, const Device& device) {
+  const auto* tensor = std::get_if<Tensor>(&operand.value);
+  return tensor != nullptr ? astype(*tensor, dtype)
+                           : full({}, std::get<Scalar>(operand.value), dtype, device);
+}
+
 std::vector<Tensor> promoted(std::string_view operation, const std::vector<Tensor>& tensors) {
   const std::vector<Operand> operands(tensors.begin(), tensors.end());
   common_device(operation, operands);

@@ -68,7 +68,7 @@ Tensor max_pool(const Tensor& x, const PerAxis& size, const PoolOptions& options
 }
 
 Tensor avg_pool(const Tensor& x, const PerAxis& size, const PoolOptions& options, bool count_padding) {
-  const DType dtype = is_float(x.dtype()) ? x.dtype() : DType::float32;
+  const DType dtype = float_for(x.dtype());
   const DType wide = result_type(dtype, DType::float32);
   const Tensor sums =
       sum(pool_windows("avg_pool", x, size, options, i64{0}), window_axes(x), {.dtype = wide});

@@ -96,7 +96,7 @@ Tensor overlay(const Tensor& base, const Tensor& patch, const index::View& view)
   expect(view.is_invertible() || patch.size() == 0, "a patch covers no element twice");
   expect(view.source_shape == base.shape() && view.shape == patch.shape() && base.dtype() == patch.dtype(),
          "a patch suits its base and its view");
-  if (patch.size() == 0) return Tensor(base.node());
+  if (patch.size() == 0) return detached(base);
   // A base that is wholly covered is neither computed nor kept.
   const Tensor under = patch.size() == base.size() ? zeros(base.shape(), base.dtype(), base.device()) : base;
   return make_tensor(base.device(), base.dtype(), base.shape(), graph::Overlay{view},
@@ -108,7 +108,7 @@ Tensor extend(const Tensor& x, int axis, i64 before, i64 after, Edge edge, const
   const i64 extent = x.shape()[axis];
   if (before > most || after > most || before < -most || after < -most || extent + before + after < 0)
     fail<ValueError>("pad: {} and {} are out of range for an axis of extent {}", before, after, extent);
-  if (before == 0 && after == 0) return Tensor(x.node());
+  if (before == 0 && after == 0) return detached(x);
   index::View view = identity_view(x.shape());
   Shape shape = x.shape();
   shape[axis] += before + after;

@@ -45,8 +45,7 @@ struct Form {
 
 Form form_of(std::string_view operation, const std::vector<Operand>& parameters,
              const std::optional<Shape>& shape) {
-  Form form{shape.value_or(Shape()), common_dtype(parameters)};
-  if (!is_float(form.dtype)) form.dtype = DType::float32;
+  Form form{shape.value_or(Shape()), float_for(common_dtype(parameters))};
   for (const Operand& parameter : parameters) {
     const auto* tensor = std::get_if<Tensor>(&parameter.value);
     if (tensor != nullptr) form.shape = broadcast_shapes(operation, form.shape, tensor->shape());
@@ -145,8 +144,7 @@ Tensor Generator::standard_normal(const Shape& shape, DType dtype) const {
 
 Tensor Generator::normal(const Operand& mean, const Operand& deviation,
                          const std::optional<Shape>& shape) const {
-  if (deviation.example &&
-      std::visit([](auto value) { return static_cast<double>(value) < 0; }, *deviation.example))
+  if (deviation.example && as_double(*deviation.example) < 0)
     throw ValueError("normal: the standard deviation cannot be negative");
   const auto [size, dtype] = form_of("normal", {mean, deviation}, shape);
   const Tensor standard = beside({mean, deviation}).standard_normal(size, dtype);

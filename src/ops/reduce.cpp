@@ -86,10 +86,6 @@ class Rows {
   bool fits_on_chip_ = true;
 };
 
-DType float_for(DType dtype) { return is_float(dtype) ? dtype : DType::float32; }
-
-/// Half precision accumulates in float32.
-Tensor widened(const Tensor& x) { return x.dtype() == DType::float16 ? astype(x, DType::float32) : x; }
 Tensor as_floats(const Tensor& x) { return widened(astype(x, float_for(x.dtype()))); }
 
 Tensor accumulate(std::string_view operation, Combine combine, const Tensor& x, const Axes& axes,

@@ -144,7 +144,7 @@ Tensor resample(std::string_view operation, const Tensor& x, std::vector<AxisSam
     result = resample_neighbours(operation, result, rest.first(count), recipe);
     rest = rest.subspan(count);
   }
-  return Tensor((reversed.empty() ? result : flip(result, reversed)).node());
+  return detached(reversed.empty() ? result : flip(result, reversed));
 }
 
 }  // namespace tensel

@@ -76,7 +76,7 @@ Tensor scatter_rows(const Tensor& x, const Tensor& indices, const Operand& value
 }
 
 Tensor scatter_flat(const Tensor& x, const Tensor& indices, const Operand& values, Scatter how) {
-  return Tensor(reshape(scatter_rows(reshape(x, {x.size()}), indices, values, how), x.shape()).node());
+  return detached(reshape(scatter_rows(reshape(x, {x.size()}), indices, values, how), x.shape()));
 }
 
 void put(const Tensor& x, const Tensor& indices, const Operand& values) {

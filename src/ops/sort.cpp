@@ -57,7 +57,7 @@ Tensor sort(const Tensor& x, int axis, const SortOptions& options) {
   if (lines[1] <= 1) return to_layout(x, {});
   const Tensor sorted =
       routine(schedule::sort_routine(options.descending, false), {reshape(x, lines)}, x.dtype(), lines);
-  return Tensor(reshape(sorted, x.shape()).node());
+  return detached(reshape(sorted, x.shape()));
 }
 
 Tensor argsort(const Tensor& x, int axis, const SortOptions& options) {

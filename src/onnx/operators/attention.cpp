@@ -9,8 +9,6 @@ namespace {
 
 using enum Precision;
 
-Tensor widened(const Tensor& x) { return x.dtype() == DType::float16 ? astype(x, DType::float32) : x; }
-
 /// Inputs: queries, transposed keys, values, a mask, then the scalings that patterns.cpp describes.
 Results matched(Call& c) {
   const Shape parts = c.integers("parts");

@@ -1,5 +1,6 @@
 // Matrix products.
 #include "onnx/call.h"
+#include "ops/operands.h"
 
 namespace tensel::onnx {
 namespace {
@@ -11,8 +12,7 @@ Results gemm(Call& c) {
   const auto matrix = [&](int input, std::string_view transposes) {
     return c.flag(transposes) && c.rank(input) > 1 ? matrix_transpose(c[input]) : c[input];
   };
-  Tensor y = matmul(matrix(0, "transA"), matrix(1, "transB"));
-  if (y.dtype() == DType::float16) y = astype(y, DType::float32);
+  Tensor y = widened(matmul(matrix(0, "transA"), matrix(1, "transB")));
   const auto scaled = [&](const Tensor& x, std::string_view name) {
     return c.real(name, 1) == 1 ? x : x * c.real(name);
   };

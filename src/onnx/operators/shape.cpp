@@ -192,7 +192,7 @@ Results padded(Call& c) {
                                        : Edge::reflect;
   const bool has_fill = c.has(2) && element_count(c.shape(2)) > 0;
   const Scalar fill = has_fill ? c.host(2).at(0) : Scalar(c.real("value", 0));
-  const double size = std::visit([](auto number) { return std::abs(static_cast<double>(number)); }, fill);
+  const double size = std::abs(as_double(fill));
   const bool overflows = std::isfinite(size) && size > largest_half;
   Tensor x = c.value(0).is_halved && overflows ? c.wide(0) : c[0];
   for (int i = 0; i < length(axes); ++i) {

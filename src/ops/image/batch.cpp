@@ -36,7 +36,7 @@ Tensor shaped_like(const Tensor& image, const Tensor& batch) {
   Shape shape = batch.shape();
   if (image.ndim() < 4) shape.erase(shape.begin());
   if (image.ndim() < 3 && shape.back() == 1) shape.pop_back();
-  return Tensor(reshape(batch, shape).node());
+  return detached(reshape(batch, shape));
 }
 
 bool is_weighted(std::string_view operation, const Tensor& batch, std::optional<bool> alpha) {
