@@ -25,17 +25,15 @@ std::string_view text_of(Message& message) {
   return {view.data(), view.size()};
 }
 
+std::span<const std::byte> bytes_of(Message& message) {
+  return std::as_bytes(std::span<const char>(text_of(message)));
+}
+
 /// A repeated field may come packed or one value at a time.
 template <class T>
 void append_integers(Message& message, std::vector<T>& values) {
   if (message.wire_type() == pbf_wire_type::varint) return values.push_back(message.get_int64());
   for (const i64 value : message.get_packed_int64()) values.push_back(value);
-}
-
-template <class T>
-void append_bytes(std::vector<std::byte>& bytes, std::span<const T> values) {
-  const auto more = std::as_bytes(values);
-  bytes.append_range(more);
 }
 
 std::string_view standard_as_empty(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
@@ -303,10 +301,14 @@ class Parser {
         case number(1):
         case block(1): append_integers(message, shape); break;
         case number(2): code = message.get_int64(); break;
-        case word(4): append_bytes<float>(floats, std::array{message.get_float()}); break;
-        case two_words(10): append_bytes<double>(floats, std::array{message.get_double()}); break;
+        case word(4):
+          floats.append_range(std::bit_cast<std::array<std::byte, 4>>(message.get_fixed32()));
+          break;
+        case two_words(10):
+          floats.append_range(std::bit_cast<std::array<std::byte, 8>>(message.get_fixed64()));
+          break;
         case block(4):
-        case block(10): append_bytes<char>(floats, text_of(message)); break;
+        case block(10): floats.append_range(bytes_of(message)); break;
         case number(5):
         case block(5):
         case number(7):
@@ -314,7 +316,7 @@ class Parser {
         case number(11):
         case block(11): append_integers(message, integers); break;
         case block(8): label = text_of(message); break;
-        case block(9): raw = std::as_bytes(std::span<const char>(text_of(message))); break;
+        case block(9): raw = bytes_of(message); break;
         case block(13): read_entry(open(message), entries); break;
         case number(14): is_external = message.get_int64() == 1; break;
         default: message.skip();

@@ -2,6 +2,7 @@
 #include "onnx/walk.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "onnx/call.h"
 #include "tensor/capture.h"
@@ -12,6 +13,9 @@ namespace {
 
 // Shapes, axes and counts are short.
 constexpr i64 most_read_elements = i64{1} << 16;
+// Bytes can be unpacked to floats, and masks and tables built. Past that, a small file could fill the device.
+constexpr i64 kept_bytes_per_byte = 8;
+constexpr i64 spare_kept_bytes = i64{64} << 20;
 
 LoadOptions checked(LoadOptions options) {
   if (options.precision && options.precision != DType::float16) {
@@ -42,11 +46,10 @@ Loaded::Loaded(Files sources, const LoadOptions& chosen)
   }
 }
 
-// Bytes can be unpacked to floats, and masks and tables built. Past that, a small file could fill the device.
 Walk::Walk(Loaded& model, bool is_loading)
     : model_(model),
       is_tracing_(Captures::current_trace() != 0),
-      bytes_left_to_keep_(8 * model.files.size() + (i64{64} << 20)),
+      bytes_left_to_keep_(kept_bytes_per_byte * model.files.size() + spare_kept_bytes),
       budget_(model.files.size(), is_loading) {
   model_.options.device->context().mutex.lock();
 }
@@ -109,10 +112,10 @@ void Walk::keep(const graph::NodePtr& node) {
 
 void Walk::compute_kept() {
   std::vector<graph::NodePtr> nodes;
-  std::unordered_map<const graph::Node*, bool> seen;
+  std::unordered_set<const graph::Node*> seen;
   for (graph::NodePtr& node : std::exchange(kept_, {})) {
     const i64 bytes = element_count(node->shape) * size_of(node->dtype);
-    if (node->buffer || std::exchange(seen[node.get()], true) || bytes > bytes_left_to_keep_) continue;
+    if (node->buffer || !seen.insert(node.get()).second || bytes > bytes_left_to_keep_) continue;
     if (is_tracing_) bytes_left_to_keep_ -= bytes;
     nodes.push_back(std::move(node));
   }

@@ -143,8 +143,7 @@ Results rotary(Call& c) {
 constexpr Operator table[] = {
     {"Attention",
      "Q K V mask? past_key? past_value? lengths? -> Y key value scores | is_causal kv_num_heads q_num_heads "
-     "scale "
-     "softcap softmax_precision qk_matmul_output_mode=0,1,2,3 left_window_size right_window_size",
+     "scale softcap softmax_precision qk_matmul_output_mode=0,1,2,3 left_window_size right_window_size",
      product, attention},
     {"RotaryEmbedding", "X cosines sines positions? | interleaved num_heads rotary_embedding_dim", wide,
      rotary},

@@ -3,21 +3,6 @@
 #include "ops/primitives.h"
 
 namespace tensel::onnx {
-
-std::vector<int> softmax_axes(const Call& c, int rank) {
-  const bool is_old = c.opset() < 13;
-  const int axis = checked_axis(c.integer("axis", is_old ? 1 : -1), rank);
-  return axes_between(axis, is_old ? rank : axis + 1);
-}
-
-Tensor batch_norm_factor(Call& c, int first) {
-  return c.wide(first) / sqrt(c.wide(first + 3) + c.real("epsilon", 1e-5F));
-}
-
-Tensor batch_norm_shift(Call& c, int first, const Operand& offset) {
-  return (offset - c.wide(first + 2)) * batch_norm_factor(c, first) + c.wide(first + 1);
-}
-
 namespace {
 
 using enum Precision;
@@ -126,6 +111,20 @@ constexpr Operator table[] = {
 };
 
 }  // namespace
+
+std::vector<int> softmax_axes(const Call& c, int rank) {
+  const bool is_old = c.opset() < 13;
+  const int axis = checked_axis(c.integer("axis", is_old ? 1 : -1), rank);
+  return axes_between(axis, is_old ? rank : axis + 1);
+}
+
+Tensor batch_norm_factor(Call& c, int first) {
+  return c.wide(first) / sqrt(c.wide(first + 3) + epsilon_of(c));
+}
+
+Tensor batch_norm_shift(Call& c, int first, const Operand& offset) {
+  return (offset - c.wide(first + 2)) * batch_norm_factor(c, first) + c.wide(first + 1);
+}
 
 Operators normalization_operators() { return table; }
 

@@ -65,8 +65,7 @@ Tensor box_blur(const Tensor& image, const Operand& radius, std::optional<bool> 
   if (periodic) {
     throw TypeError(
         "box_blur: with an edge that wraps or mirrors, the radius cannot be an argument of a compiled "
-        "function; "
-        "write it in the function");
+        "function; write it in the function");
   }
   // Clamping to a border of zeros repeats them.
   return shaped_like(image, blur_extended(batch, edge == Edge::constant ? 1 : 0, edge, recipe, traced));
