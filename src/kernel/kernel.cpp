@@ -1,6 +1,8 @@
 // Checks a call of a user's kernel, and makes its nodes.
 #include "tensel/kernel.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -170,7 +172,7 @@ void share_buffers(Binding& binding, i64 most) {
     }
     Bundle& first = *smallest.at(second->whole.dtype());
     first.whole = join(first.whole, second->whole);
-    first.operands.insert(first.operands.end(), second->operands.begin(), second->operands.end());
+    first.operands.append_range(second->operands);
     bundles.erase(second);
   }
   for (const auto& [whole, operands] : bundles) {
@@ -297,10 +299,8 @@ const KernelOptions& Kernel::options() const { return state_->options; }
 
 std::vector<Tensor> Kernel::call(const std::vector<KernelInput>& inputs, const KernelCall& call) const {
   if (inputs.size() != options().inputs.size()) {
-    std::string names;
-    for (const std::string& name : options().inputs) names += (names.empty() ? "" : ", ") + name;
-    fail<ValueError>("kernel: it takes {} inputs ({}), but the call gives {}", options().inputs.size(), names,
-                     inputs.size());
+    fail<ValueError>("kernel: it takes {} inputs ({}), but the call gives {}", options().inputs.size(),
+                     fmt::join(options().inputs, ", "), inputs.size());
   }
   if (!call.shape && inputs.empty())
     throw ValueError("kernel: it has no inputs, so the call must give a shape");

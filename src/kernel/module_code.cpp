@@ -62,8 +62,8 @@ Words words_of(std::span<const std::byte> binary) {
   check_size("module", binary.size(), most_binary_bytes);
   Words words(binary.size() / 4);
   if (!words.empty()) std::memcpy(words.data(), binary.data(), 4 * words.size());
-  if (!words.empty() && words[0] == __builtin_bswap32(spv::MagicNumber)) {
-    for (u32& word : words) word = __builtin_bswap32(word);
+  if (!words.empty() && words[0] == std::byteswap(spv::MagicNumber)) {
+    for (u32& word : words) word = std::byteswap(word);
   }
   if (words.empty() || words[0] != spv::MagicNumber) {
     throw ValueError("SpirvModule: the data is not binary SPIR-V; for text, use from_assembly or from_glsl");
@@ -97,8 +97,7 @@ Words assemble(std::string_view text) {
                                 SPV_ENV_UNIVERSAL_1_6};
   spv_target_env version = SPV_ENV_UNIVERSAL_1_3;
   for (int minor = 0; minor < length(versions); ++minor) {
-    if (text.find(fmt::format("; Version: 1.{}", minor)) != std::string_view::npos)
-      version = versions.at(minor);
+    if (text.contains(fmt::format("; Version: 1.{}", minor))) version = versions.at(minor);
   }
   spvtools::SpirvTools tools(version);
   std::string log;

@@ -216,7 +216,7 @@ class Author {
       const std::string type = type_of(element, options_.packed_inputs);
       const std::string typed = getter + std::string(element.suffix);
       // Most code uses none of the typed reads, and glslang's time goes by the prelude's length.
-      if (prelude_.text.code().find(element.suffix) == std::string::npos) continue;
+      if (!prelude_.text.code().contains(element.suffix)) continue;
       add("{} {}({}) {{ return {}; }}", type, typed, joined(axes(rank, "const int ")),
           read_all(element, number, axes(rank), std::identity()));
       if (rank > 1)
@@ -237,7 +237,7 @@ class Author {
         "{} has rank {}; sample with (row, column), (row, column, channel) or "
         "(image, row, column, channel)",
         name, rank);
-    if (rank < 2 || rank > 4 || prelude_.text.code().find("sample") == std::string::npos) return;
+    if (rank < 2 || rank > 4 || !prelude_.text.code().contains("sample")) return;
     const int row = rank == 4 ? 1 : 0;
     Strings parameters = axes(rank, "const int ");
     parameters[row] = "const float row";
@@ -340,8 +340,7 @@ UniformType::UniformType(std::string_view name, const std::string& text) {
   if (!known || scalars() > most_uniform_length) {
     fail<ValueError>(
         "kernel: the uniform {} cannot have the type '{}'; use float, int, uint or bool, a vector, mat2 to "
-        "mat4, or "
-        "an array such as int[3], of at most {} numbers",
+        "mat4, or an array such as int[3], of at most {} numbers",
         name, text, most_uniform_length);
   }
 }

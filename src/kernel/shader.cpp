@@ -113,7 +113,7 @@ void Shader::declare(const Statement& statement) {
     case spv::OpConstantComposite:
       if (types[words[0]].scalars.empty()) break;
       for (const u32 part : words.subspan(2)) {
-        constants[words[1]].insert(constants[words[1]].end(), constants[part].begin(), constants[part].end());
+        constants[words[1]].append_range(constants[part]);
       }
       break;
     case spv::OpVariable: globals.push_back(statement); break;

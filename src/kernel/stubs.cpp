@@ -33,8 +33,8 @@ ir::Kernel prune(ir::Kernel kernel) {
     work.pop_back();
     if (live[id]) continue;
     live[id] = true;
-    work.insert(work.end(), code[id].operands().begin(), code[id].operands().end());
-    work.insert(work.end(), sets[id].begin(), sets[id].end());
+    work.append_range(code[id].operands());
+    work.append_range(sets[id]);
   }
   for (ir::Id id = 0; id < length(code); ++id) {
     if (!live[id]) code[id] = {};

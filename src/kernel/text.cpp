@@ -231,7 +231,7 @@ class Meter {
                                                        "if",   "return", "switch", "while"};
     if (bracket == '{') return previous_ == "=" || levels_.back().is_list;
     return bracket == '(' &&
-           (previous_ == "]" || (is_word(previous_[0]) && std::ranges::count(keywords, previous_) == 0));
+           (previous_ == "]" || (is_word(previous_[0]) && !std::ranges::contains(keywords, previous_)));
   }
 
   void separate(const Token& comma) {
