@@ -30,6 +30,8 @@ auto without_gil(const Call& call) {
 
 nb::handle numpy();
 
+/// A list or a tuple.
+bool is_sequence(nb::handle object);
 bool is_array_like(nb::handle object);
 bool is_dtype_like(nb::handle object);
 
@@ -81,6 +83,8 @@ OptionalDevice device_from(const DeviceLike& device);
 Shape shape_from(const ShapeLike& shape);
 DType dtype_from(nb::handle dtype);
 std::optional<DType> optional_dtype_from(const std::optional<DTypeLike>& dtype);
+/// float32 for None.
+DType dtype_or_float(const std::optional<DTypeLike>& dtype);
 NumPyDType to_python(DType dtype);
 
 /// Nothing unless it is Python's own bool, int or float: NumPy's scalars have a width.
@@ -91,10 +95,16 @@ DType natural_dtype(nb::handle object, nb::handle array);
 Tensor run_time_number(const Scalar& number, const OptionalDevice& device);
 /// A tensor as it is; anything else is uploaded.
 Tensor tensor_from(nb::handle object, const OptionalDevice& device = {}, std::optional<DType> dtype = {});
+/// An optional argument. An array goes to the device of x.
+std::optional<Tensor> tensor_beside(const Tensor& x, const std::optional<ArrayLike>& object);
+/// A number stays one, and an array goes to the device of x.
+Operand operand_beside(const Tensor& x, nb::handle object);
 /// The device of the first tensor among the objects.
 OptionalDevice device_among(std::span<const nb::handle> objects);
 /// Arrays among the objects go to the device of the tensors.
 std::vector<Operand> operands_from(std::span<const nb::handle> objects);
+/// What a traced function is called with. `numbers` has the positions of Python's numbers, with examples.
+nb::tuple traced_arguments(const Tensors& arguments, const std::map<int, std::optional<Scalar>>& numbers);
 /// The tensors of a function's result: one, a sequence of them, or None.
 Tensors results_from(std::string_view operation, nb::handle result);
 NumPyArray to_numpy(const Tensor& tensor);

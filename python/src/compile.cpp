@@ -3,6 +3,8 @@
 #include <set>
 #include <tuple>
 
+#include "bindings.h"
+
 namespace tensel::python {
 namespace {
 
@@ -80,12 +82,7 @@ class Compiled {
 
     Tensors trace(nb::handle function, const Tensors& arguments) {
       const GilTaken gil;
-      nb::list objects;
-      for (int i = 0; i < std::ssize(arguments); ++i) {
-        objects.append(numbers.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers[i]))
-                                           : nb::cast(Tensor(arguments[i])));
-      }
-      const nb::object result = function(*nb::tuple(objects));
+      const nb::object result = function(*traced_arguments(arguments, numbers));
       Tensors results = results_from("compile", result);
       if (results.size() == 1) {
         const bool is_sequence = !nb::isinstance<Tensor>(result);

@@ -6,10 +6,6 @@
 namespace tensel::python {
 namespace {
 
-bool is_sequence(nb::handle object) {
-  return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
-}
-
 bool is_tensor(nb::handle object) { return nb::isinstance<Tensor>(object); }
 
 bool is_number(nb::handle object) {
@@ -30,6 +26,10 @@ nb::handle numpy() {
   static nb::handle module;
   if (!module.is_valid()) module = nb::module_::import_("numpy").release();
   return module;
+}
+
+bool is_sequence(nb::handle object) {
+  return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
 }
 
 bool is_array_like(nb::handle object) {
@@ -67,6 +67,10 @@ DType dtype_from(nb::handle dtype) {
 
 std::optional<DType> optional_dtype_from(const std::optional<DTypeLike>& dtype) {
   return dtype ? std::optional(dtype_from(*dtype)) : std::nullopt;
+}
+
+DType dtype_or_float(const std::optional<DTypeLike>& dtype) {
+  return optional_dtype_from(dtype).value_or(DType::float32);
 }
 
 NumPyDType to_python(DType dtype) { return nb::borrow<NumPyDType>(numpy().attr("dtype")(name_of(dtype))); }
@@ -115,6 +119,15 @@ Tensor tensor_from(nb::handle object, const OptionalDevice& device, std::optiona
   return without_gil([&] { return from_storage(bytes.span(), shape, type, {}, device); });
 }
 
+std::optional<Tensor> tensor_beside(const Tensor& x, const std::optional<ArrayLike>& object) {
+  return object ? std::optional(tensor_from(*object, x.device())) : std::nullopt;
+}
+
+Operand operand_beside(const Tensor& x, nb::handle object) {
+  const nb::object anchor = nb::cast(Tensor(x));
+  return operands_from(std::array<nb::handle, 2>{anchor, object}).back();
+}
+
 OptionalDevice device_among(std::span<const nb::handle> objects) {
   for (const nb::handle object : objects) {
     if (nb::isinstance<Tensor>(object)) return nb::cast<const Tensor&>(object).device();
@@ -158,6 +171,15 @@ Scalar scalar_from(std::string_view operation, nb::handle object) {
       number_from(nb::hasattr(object, "item") ? object.attr("item")() : nb::borrow(object));
   if (number) return *number;
   throw TypeError(std::string(operation) + ": it takes a number, not a " + nb::inst_name(object).c_str());
+}
+
+nb::tuple traced_arguments(const Tensors& arguments, const std::map<int, std::optional<Scalar>>& numbers) {
+  nb::list objects;
+  for (int i = 0; i < std::ssize(arguments); ++i) {
+    objects.append(numbers.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers.at(i)))
+                                       : nb::cast(Tensor(arguments[i])));
+  }
+  return nb::tuple(objects);
 }
 
 Tensors results_from(std::string_view operation, nb::handle result) {

@@ -70,8 +70,7 @@ void bind_constant(nb::module_& m, const char* name, decltype(zeros)* make, cons
   m.def(
       name,
       [make](const ShapeLike& shape, const std::optional<DTypeLike>& dtype, const DeviceLike& device) {
-        return make(shape_from(shape), optional_dtype_from(dtype).value_or(DType::float32),
-                    device_from(device));
+        return make(shape_from(shape), dtype_or_float(dtype), device_from(device));
       },
       "shape"_a, "dtype"_a = nb::none(), "device"_a = nb::none(), doc);
 }

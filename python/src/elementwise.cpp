@@ -107,12 +107,12 @@ Tensor select(const ArrayLike& condition, const ArrayLike& a, const ArrayLike& b
 Tensor clipped(const ArrayLike& data, const std::optional<ArrayLike>& min,
                const std::optional<ArrayLike>& max) {
   const std::array<nb::handle, 3> given{data, min ? *min : data, max ? *max : data};
-  const nb::object x = nb::cast(tensor_from(data, device_among(given)));
+  const Tensor x = tensor_from(data, device_among(given));
   const auto bound = [&](const std::optional<ArrayLike>& limit) -> std::optional<Operand> {
     if (!limit) return {};
-    return operands_from(std::array<nb::handle, 2>{x, *limit}).back();
+    return operand_beside(x, *limit);
   };
-  return clip(nb::cast<const Tensor&>(x), bound(min), bound(max));
+  return clip(x, bound(min), bound(max));
 }
 
 }  // namespace

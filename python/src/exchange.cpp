@@ -27,7 +27,7 @@ nb::object on_host(nb::handle /*self*/, nb::handle function, nb::handle /*types*
        "place", "put", "put_along_axis", "putmask"});
   const nb::list positional(args);
   if (args.size() > 0 && nb::isinstance<Tensor>(args[0]) &&
-      std::ranges::count(exempt, nb::cast<std::string>(function.attr("__name__"))) == 0) {
+      !std::ranges::contains(exempt, nb::cast<std::string>(function.attr("__name__")))) {
     positional[0] = to_numpy(nb::cast<const Tensor&>(args[0]));
   }
   return nb::getattr(function, "_implementation", function)(*positional, **kwargs);
@@ -35,7 +35,7 @@ nb::object on_host(nb::handle /*self*/, nb::handle function, nb::handle /*types*
 
 nb::module_ array_namespace(nb::handle /*self*/, std::optional<std::string_view> version) {
   constexpr std::array<std::string_view, 5> revisions{"2021.12", "2022.12", "2023.12", "2024.12", "2025.12"};
-  if (version && std::ranges::count(revisions, *version) == 0) {
+  if (version && !std::ranges::contains(revisions, *version)) {
     throw ValueError("Tensel follows the Array API's revisions " + std::string(revisions.front()) + " to " +
                      std::string(revisions.back()) + ", not " + std::string(*version));
   }

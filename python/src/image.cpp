@@ -22,8 +22,7 @@ Tensor floats_beside(const Tensor& image, const ArrayLike& numbers) {
 
 Tensor box_blur(const ArrayLike& picture, const ArrayLike& radius, Alpha alpha, std::string_view edge) {
   const Tensor x = tensor_from(picture);
-  const nb::object beside = nb::cast(x);
-  const Operand reach = operands_from(std::array<nb::handle, 2>{beside, radius}).back();
+  const Operand reach = operand_beside(x, radius);
   return without_gil([&] { return image::box_blur(x, reach, alpha, image::edge_named(edge)); });
 }
 

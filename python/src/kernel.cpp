@@ -30,7 +30,7 @@ KernelInput input_from(nb::handle object, const OptionalDevice& device) {
 void add_components(std::vector<Operand>& components, nb::handle object, int depth = 0) {
   if (nb::isinstance<Tensor>(object)) {
     components.emplace_back(nb::cast<Tensor>(object));
-  } else if ((nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object)) && depth < max_rank) {
+  } else if (is_sequence(object) && depth < max_rank) {
     for (const nb::handle item : object) add_components(components, item, depth + 1);
   } else {
     const nb::object array = argument_array(object);

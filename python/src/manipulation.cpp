@@ -67,10 +67,7 @@ Tensor repeated(const ArrayLike& data, const ArrayLike& repeats, std::optional<i
 Tensor differences(const ArrayLike& data, int n, int axis, const std::optional<ArrayLike>& prepend,
                    const std::optional<ArrayLike>& append) {
   const Tensor x = tensor_from(data);
-  const auto end = [&](const std::optional<ArrayLike>& given) {
-    return given ? std::optional(tensor_from(*given, x.device())) : std::nullopt;
-  };
-  return diff(x, n, axis, end(prepend), end(append));
+  return diff(x, n, axis, tensor_beside(x, prepend), tensor_beside(x, append));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ void bind_layouts(nb::module_& m);
 void bind_tensor(nb::module_& m);
 void bind_creation(nb::module_& m);
 void bind_exchange(nb::module_& m);
-void bind_printing(nb::module_& m);
+void bind_printing();
 void bind_ranges(nb::module_& m);
 void bind_views(nb::module_& m);
 void bind_manipulation(nb::module_& m);
@@ -75,7 +75,7 @@ NB_MODULE(_core, m) {
   bind_tensor(m);
   bind_creation(m);
   bind_exchange(m);
-  bind_printing(m);
+  bind_printing();
   bind_ranges(m);
   bind_views(m);
   bind_manipulation(m);

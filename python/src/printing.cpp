@@ -65,7 +65,7 @@ nb::str formatted(nb::pointer_and_handle<Tensor> self, const nb::str& specificat
 
 }  // namespace
 
-void bind_printing(nb::module_& /*m*/) {
+void bind_printing() {
   tensor_class().def("__repr__", &describe).def("__str__", &plain).def("__format__", &formatted);
 }
 

@@ -12,7 +12,7 @@ Shape shape_or_scalar(const Size& size) { return size ? shape_from(*size) : Shap
 
 template <auto method>
 Tensor with_dtype(const Generator& self, const Size& size, const std::optional<DTypeLike>& dtype) {
-  return (self.*method)(shape_or_scalar(size), optional_dtype_from(dtype).value_or(DType::float32));
+  return (self.*method)(shape_or_scalar(size), dtype_or_float(dtype));
 }
 
 template <auto method>

@@ -6,8 +6,6 @@ namespace {
 
 using DTypeOrNone = std::optional<DTypeLike>;
 
-DType dtype_or_float(const DTypeOrNone& dtype) { return optional_dtype_from(dtype).value_or(DType::float32); }
-
 Tensor range(const ArrayLike& start, const std::optional<ArrayLike>& stop, const ArrayLike& step,
              const DTypeOrNone& dtype, const DeviceLike& device) {
   const Scalar first = scalar_from("arange", start);

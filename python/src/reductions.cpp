@@ -110,10 +110,8 @@ void bind_reductions(nb::module_& m) {
       [](const ArrayLike& x, const std::optional<ArrayLike>& weight, const std::optional<ArrayLike>& bias,
          const AxisArgument& axis, double epsilon) {
         const Tensor input = tensor_from(x);
-        const auto beside = [&](const std::optional<ArrayLike>& given) {
-          return given ? std::optional(tensor_from(*given, input.device())) : std::nullopt;
-        };
-        return layer_norm(input, axis_list(axis), {beside(weight), beside(bias), epsilon});
+        return layer_norm(input, axis_list(axis),
+                          {tensor_beside(input, weight), tensor_beside(input, bias), epsilon});
       },
       "x"_a, "weight"_a = nb::none(), "bias"_a = nb::none(), nb::kw_only(), "axis"_a.none() = -1,
       "epsilon"_a = 1e-5,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "arguments.h"
 #include "sizes.h"
 
 namespace tensel::python {
@@ -14,10 +15,6 @@ using OptionalArray = std::optional<ArrayLike>;
 /// An instance of a class in _results.py.
 nb::object named_tuple(const char* name, const Tensors& fields) {
   return nb::module_::import_("tensel._results").attr(name)(*nb::cast(fields));
-}
-
-std::optional<Tensor> beside(const Tensor& x, const OptionalArray& other) {
-  return other ? std::optional(tensor_from(*other, x.device())) : std::nullopt;
 }
 
 /// An empty list has no integers to take its type from.
@@ -157,9 +154,9 @@ void bind_searches(nb::module_& m) {
 [[0, 1], [1, 0]])");
   m.def(
       "nonzero",
-      [](const ArrayLike& x) -> nb::typed<nb::tuple, Tensor, nb::ellipsis> {
+      [](const ArrayLike& x) {
         const Tensor given = tensor_from(x);
-        return nb::tuple(nb::cast(without_gil([&] { return nonzero(given); })));
+        return tuple_of(without_gil([&] { return nonzero(given); }));
       },
       "x"_a, R"(For each axis, the coordinates of the elements that are not zero. Waits for their number.
 
@@ -188,9 +185,9 @@ void bind_searches(nb::module_& m) {
       "searchsorted",
       [](const ArrayLike& x1, const ArrayLike& x2, std::string_view side, const OptionalArray& sorter) {
         const Tensor sorted = tensor_from(x1, device_among(std::array<nb::handle, 2>{x1, x2}));
-        return searchsorted(sorted, operands_from(std::array<nb::handle, 2>{nb::cast(sorted), x2}).back(),
+        return searchsorted(sorted, operand_beside(sorted, x2),
                             choose<Side>("searchsorted: side", side, {"left", "right"}),
-                            beside(sorted, sorter));
+                            tensor_beside(sorted, sorter));
       },
       "x1"_a, "x2"_a, "side"_a = "left", "sorter"_a = nb::none(),
       R"(Where each of x2 would go in the sorted 1-d x1, on that side of its equals.
@@ -286,7 +283,7 @@ void bind_histograms(nb::module_& m) {
       "bincount",
       [](const ArrayLike& x, const OptionalArray& weights, std::int64_t minlength) {
         const Tensor given = tensor_from(x);
-        return without_gil(std::bind_front(&bincount, given, beside(given, weights), minlength));
+        return without_gil(std::bind_front(&bincount, given, tensor_beside(given, weights), minlength));
       },
       "x"_a, "weights"_a = nb::none(), "minlength"_a = 0,
       R"(How often each number from 0 up to the largest occurs, or the sum of its weights.
@@ -298,7 +295,7 @@ void bind_histograms(nb::module_& m) {
       [](const ArrayLike& x, const ArrayLike& bins, const std::optional<std::pair<double, double>>& range,
          bool density, const OptionalArray& weights) {
         const Tensor given = tensor_from(x);
-        HistogramOptions options{{}, range, beside(given, weights), density};
+        HistogramOptions options{{}, range, tensor_beside(given, weights), density};
         if (!nb::try_cast(argument_array(bins).attr("tolist")(), options.bins))
           throw TypeError("histogram: bins must be a whole number or a sequence of edges");
         const Histogram made = without_gil([&] { return histogram(given, options); });

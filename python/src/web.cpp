@@ -62,7 +62,7 @@ class Exported {
     if (is_named) {
       const auto keys = nb::cast<Names>(nb::list(examples.attr("keys")()));
       if (!std::ranges::is_permutation(keys, names)) names = keys;
-    } else if (!nb::isinstance<nb::list>(examples) && !nb::isinstance<nb::tuple>(examples)) {
+    } else if (!is_sequence(examples)) {
       throw TypeError(
           "export_web: example_inputs must be a list or a dict, with one entry for each argument");
     }
@@ -72,15 +72,10 @@ class Exported {
 
   Tensors operator()(const Tensors& arguments) {
     const nb::gil_scoped_acquire gil;
-    nb::list objects;
-    for (int i = 0; i < std::ssize(arguments); ++i) {
-      objects.append(numbers_.contains(i) ? nb::cast(TracedNumber(arguments[i], numbers_[i]))
-                                          : nb::cast(Tensor(arguments[i])));
-    }
     const bool is_example = !std::exchange(traced_, true);
     try {
       const Watch watch;
-      Tensors results = results_from("export_web", function_(*objects));
+      Tensors results = results_from("export_web", function_(*traced_arguments(arguments, numbers_)));
       steps = watch.finish();
       return results;
     } catch (const nb::python_error& error) {
