@@ -1,4 +1,4 @@
-// Contractions in Python.
+// Matrix products and other contractions in Python.
 #include <nanobind/stl/pair.h>
 
 #include "arguments.h"
@@ -7,6 +7,11 @@ namespace tensel::python {
 namespace {
 
 Tensors pair_from(const ArrayLike& a, const ArrayLike& b) { return tensors_from(nb::make_tuple(a, b)); }
+
+Tensor multiply_matrices(const ArrayLike& a, const ArrayLike& b) {
+  const Tensors x = pair_from(a, b);
+  return matmul(x[0], x[1]);
+}
 
 Tensor contracted(const ArrayLike& a, const ArrayLike& b,
                   const std::variant<int, std::pair<AxisList, AxisList>>& axes) {
@@ -26,9 +31,26 @@ void bind_product(nb::module_& m, const char* name, decltype(dot)* product, cons
       "x1"_a, "x2"_a, doc);
 }
 
+void bind_matmul(nb::module_& m) {
+  m.def("matmul", &multiply_matrices, "x1"_a, "x2"_a,
+        R"(The matrix product over the last two axes, also written `x1 @ x2`.
+
+The other axes broadcast. A vector counts as a row on the left and as a column on the right. Integers wrap, and
+float16 accumulates in float32.
+
+>>> ts.matmul(ts.asarray([[1, 2], [3, 4]]), ts.asarray([10, 1])).tolist()
+[12, 34])");
+  tensor_class()
+      .def("__matmul__", &multiply_matrices, nb::is_operator())
+      .def(
+          "__rmatmul__", [](const ArrayLike& b, const ArrayLike& a) { return multiply_matrices(a, b); },
+          nb::is_operator());
+}
+
 }  // namespace
 
 void bind_einsum(nb::module_& m) {
+  bind_matmul(m);
   m.def(
       "einsum",
       [](std::string_view subscripts, const nb::args& operands, nb::handle /*optimize*/) {

@@ -22,7 +22,6 @@ void bind_reductions(nb::module_& m);
 void bind_sort(nb::module_& m);
 void bind_random(nb::module_& m);
 void bind_image(nb::module_& m);
-void bind_matmul(nb::module_& m);
 void bind_nn(nb::module_& m);
 void bind_io(nb::module_& m);
 void bind_compile(nb::module_& m);
@@ -87,7 +86,6 @@ NB_MODULE(_core, m) {
   bind_sort(m);
   bind_random(m);
   bind_image(image);
-  bind_matmul(m);
   bind_nn(nn);
   bind_io(m);
   bind_compile(m);

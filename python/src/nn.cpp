@@ -1,4 +1,4 @@
-// Matrix products and the layers of neural networks in Python.
+// The layers of neural networks in Python.
 #include "bindings.h"
 
 namespace tensel::python {
@@ -18,11 +18,6 @@ std::vector<std::optional<Tensor>> tensors_from(const std::vector<OptionalArray>
   for (const OptionalArray& array : arrays)
     tensors.push_back(array ? std::optional(tensor_from(*array, device)) : std::nullopt);
   return tensors;
-}
-
-Tensor multiply_matrices(const ArrayLike& a, const ArrayLike& b) {
-  const auto in = tensors_from({a, b});
-  return matmul(*in[0], *in[1]);
 }
 
 Tensor conv(const ArrayLike& x, const ArrayLike& weights, const OptionalArray& bias, const ShapeLike& stride,
@@ -63,22 +58,6 @@ Tensor attention(const ArrayLike& query, const ArrayLike& key, const ArrayLike& 
 }
 
 }  // namespace
-
-void bind_matmul(nb::module_& m) {
-  m.def("matmul", &multiply_matrices, "x1"_a, "x2"_a,
-        R"(The matrix product over the last two axes, also written `x1 @ x2`.
-
-The other axes broadcast. A vector counts as a row on the left and as a column on the right. Integers wrap, and
-float16 accumulates in float32.
-
->>> ts.matmul(ts.asarray([[1, 2], [3, 4]]), ts.asarray([10, 1])).tolist()
-[12, 34])");
-  tensor_class()
-      .def("__matmul__", &multiply_matrices, nb::is_operator())
-      .def(
-          "__rmatmul__", [](const ArrayLike& b, const ArrayLike& a) { return multiply_matrices(a, b); },
-          nb::is_operator());
-}
 
 void bind_nn(nb::module_& m) {
   m.def(
