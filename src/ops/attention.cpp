@@ -10,6 +10,7 @@
 #include "schedule/routine.h"
 #include "tensel/elementwise.h"
 #include "tensel/linalg.h"
+#include "tensel/manipulation.h"
 #include "tensel/nn.h"
 #include "tensel/reduce.h"
 
@@ -47,7 +48,7 @@ class AttentionRoutine final : public schedule::Routine {
 Tensor decomposed(const std::vector<Tensor>& operands, double scale, bool causal) {
   const DType wide = result_type(operands[0].dtype(), DType::float32);
   const Scalar unseen = lowest(wide);
-  Tensor scores = matmul(astype(operands[0], wide), swap_last_axes(operands[1])) * scale;
+  Tensor scores = matmul(astype(operands[0], wide), matrix_transpose(operands[1])) * scale;
   if (operands.size() > 3) {
     const Tensor& mask = operands[3];
     scores = mask.dtype() == DType::bool_ ? where(mask, scores, unseen) : scores + astype(mask, wide);
@@ -88,8 +89,7 @@ Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
   check_shapes(query, key, value);
   std::vector<Tensor> operands{query, key, value};
   Shape shape = broadcast_batches("attention", operands);
-  const DType promoted = result_type(result_type(query.dtype(), key.dtype()), value.dtype());
-  const DType dtype = is_float(promoted) ? promoted : DType::float32;
+  const DType dtype = float_for(result_type(result_type(query.dtype(), key.dtype()), value.dtype()));
   for (Tensor& operand : operands) operand = with_batch(astype(operand, dtype), shape);
   const i64 width = query.shape().back();
   const i64 keys = key.shape()[key.ndim() - 2];

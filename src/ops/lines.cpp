@@ -2,14 +2,10 @@
 #include "ops/lines.h"
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "schedule/sort/routines.h"
 
 namespace tensel {
-
-Shape shape_around(const Shape& shape, int axis) {
-  const std::span extents(shape);
-  return {element_count(extents.first(axis)), shape[axis], element_count(extents.subspan(axis + 1))};
-}
 
 Tensor sorting_places(const Tensor& x, int axis, bool descending) {
   if (x.shape()[axis] <= 1) return zeros(x.shape(), DType::int32, x.device());
@@ -31,12 +27,6 @@ Tensor gather_slices(const Tensor& x, const Tensor& indices, int axis) {
   Shape column(shape.size(), 1);
   shape[axis] = column[axis] = indices.size();
   return gather(x, broadcast_to(reshape(indices, column), shape), axis);
-}
-
-Tensor tensor_of(const Operand& operand, DType dtype, const Device& device) {
-  const auto* tensor = std::get_if<Tensor>(&operand.value);
-  return tensor != nullptr ? astype(*tensor, dtype)
-                           : full({}, std::get<Scalar>(operand.value), dtype, device);
 }
 
 void require_readable(std::string_view operation, const Tensor& x) {

@@ -56,6 +56,12 @@ Device common_device(std::string_view operation, std::span<const Operand> operan
   return device ? *device : default_device();
 }
 
+Tensor tensor_of(const Operand& operand, DType dtype, const Device& device) {
+  const auto* tensor = std::get_if<Tensor>(&operand.value);
+  return tensor != nullptr ? astype(*tensor, dtype)
+                           : full({}, std::get<Scalar>(operand.value), dtype, device);
+}
+
 std::vector<Tensor> promoted(std::string_view operation, const std::vector<Tensor>& tensors) {
   const std::vector<Operand> operands(tensors.begin(), tensors.end());
   common_device(operation, operands);
@@ -89,19 +95,6 @@ Tensor combine_operands(std::string_view operation, std::span<const Operand> ope
     }
   }
   return make_tensor(home, result, std::move(shape), std::move(recipe), std::move(inputs));
-}
-
-std::vector<int> normalize_axes(std::string_view operation, std::vector<int> axes, int rank) {
-  chosen_axes(operation, axes, rank);
-  for (int& axis : axes) axis = normalize_axis(operation, axis, rank);
-  return axes;
-}
-
-Tensor merge_axes(const Tensor& x, int first, int count) {
-  Shape shape = x.shape();
-  const i64 extent = element_count(std::span(shape).subspan(first, count));
-  shape.insert(shape.erase(shape.begin() + first, shape.begin() + first + count), extent);
-  return reshape(x, shape);
 }
 
 index::View broadcast_view(const Shape& from, const Shape& to) {

@@ -86,10 +86,6 @@ class Rows {
   bool fits_on_chip_ = true;
 };
 
-DType float_for(DType dtype) { return is_float(dtype) ? dtype : DType::float32; }
-
-/// Half precision accumulates in float32.
-Tensor widened(const Tensor& x) { return x.dtype() == DType::float16 ? astype(x, DType::float32) : x; }
 Tensor as_floats(const Tensor& x) { return widened(astype(x, float_for(x.dtype()))); }
 
 Tensor accumulate(std::string_view operation, Combine combine, const Tensor& x, const Axes& axes,
@@ -201,9 +197,10 @@ Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
 }
 
 Tensor count_nonzero(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  // No tensor has 2^31 elements.
-  const Tensor count = accumulate("count_nonzero", Combine::sum, astype(x, DType::bool_), axes,
-                                  {options.keepdims, DType::int32});
+  constexpr std::string_view operation = "count_nonzero";
+  const DType dtype = index_dtype(Rows(operation, x, axes).length());
+  const Tensor count =
+      accumulate(operation, Combine::sum, astype(x, DType::bool_), axes, {options.keepdims, dtype});
   return astype(count, DType::int64);
 }
 

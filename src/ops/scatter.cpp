@@ -2,6 +2,7 @@
 #include "tensel/scatter.h"
 
 #include "core/fail.h"
+#include "ops/axes.h"
 #include "ops/lines.h"
 #include "schedule/sort/routines.h"
 #include "tensel/elementwise.h"
@@ -75,7 +76,7 @@ Tensor scatter_rows(const Tensor& x, const Tensor& indices, const Operand& value
 }
 
 Tensor scatter_flat(const Tensor& x, const Tensor& indices, const Operand& values, Scatter how) {
-  return Tensor(reshape(scatter_rows(reshape(x, {x.size()}), indices, values, how), x.shape()).node());
+  return detached(reshape(scatter_rows(reshape(x, {x.size()}), indices, values, how), x.shape()));
 }
 
 void put(const Tensor& x, const Tensor& indices, const Operand& values) {

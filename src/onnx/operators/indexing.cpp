@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "onnx/call.h"
-#include "ops/primitives.h"
+#include "ops/lines.h"
 
 namespace tensel::onnx {
 namespace {
@@ -27,10 +27,11 @@ Results gathered(Call& c) {
     positions[i] = floor_mod(positions[i], extent);
     is_run &= positions[i] == positions[0] + i;
   }
-  shape.insert(shape.erase(shape.begin() + axis), known->shape.begin(), known->shape.end());
+  shape = replace_axes(shape, axis, 1, known->shape);
   const i64 first = positions.empty() ? 0 : positions[0];
   if (is_run) return reshape(slice_axis(c[0], axis, {first, first + length(positions)}), shape);
-  return reshape(pick(c[0], c.tensor(array_of(positions, {length(positions)}, DType::int32)), axis), shape);
+  return reshape(gather_slices(c[0], c.tensor(array_of(positions, {length(positions)}, DType::int32)), axis),
+                 shape);
 }
 
 /// The second input has the first's rank, and reaches no further than it does off the axis.
@@ -61,7 +62,8 @@ std::pair<Tensor, Tensor> as_rows(Call& c, i64 batch_axes) {
                      batch_axes, format_list(shape));
   }
   const Shape places(indices.begin(), indices.end() - 1);
-  Tensor positions = zeros(places, DType::int32, c.device());
+  const i64 count = element_count(std::span(shape).first(batch_axes + depth));
+  Tensor positions = zeros(places, index_dtype(count), c.device());
   for (int axis = 0; axis < batch_axes + depth; ++axis) {
     positions = positions * shape[axis] +
                 (axis < batch_axes
@@ -69,7 +71,7 @@ std::pair<Tensor, Tensor> as_rows(Call& c, i64 batch_axes) {
                      : resolve_indices("index", slice(c[1], {Ellipsis{}, axis - batch_axes}), shape[axis]));
   }
   Shape rows(shape.begin() + batch_axes + depth, shape.end());
-  rows.insert(rows.begin(), element_count(std::span(shape).first(batch_axes + depth)));
+  rows.insert(rows.begin(), count);
   return {reshape(c[0], rows), positions};
 }
 
