@@ -154,7 +154,9 @@ def alike(inputs: Inputs, function: Callable[..., Any], tolerance: float = 0) ->
     return Feature(inputs, lambda *arrays: function(ts, *arrays), function, tolerance)
 
 
-def layer(inputs: Inputs, own: Callable[..., ts.Tensor], name: str, tolerance: float, **options: Any) -> Feature:
+def layer(
+    inputs: Inputs, own: Callable[..., ts.Tensor], name: str, tolerance: float, **options: Any
+) -> Feature:
     return Feature(
         inputs,
         lambda *arrays: own(*arrays, **options),
@@ -192,7 +194,9 @@ MOVEMENT = {
     "stack": alike(floats(2, 3), lambda xp, *parts: xp.stack(parts, -1)),
     "roll": alike(floats(2), lambda xp, x: xp.roll(x, 2, 1)),
     "tile": alike(floats(2), lambda xp, x: xp.tile(x, (1, 2))),
-    "repeat": Feature(floats(2), lambda x: ts.copy(ts.repeat(x, 3, 1)), lambda _, x: x.repeat_interleave(3, 1)),
+    "repeat": Feature(
+        floats(2), lambda x: ts.copy(ts.repeat(x, 3, 1)), lambda _, x: x.repeat_interleave(3, 1)
+    ),
     "pad": Feature(floats(2), lambda x: ts.pad(x, 2), lambda t, x: t.nn.functional.pad(x, (2,) * 4)),
     "pad by reflection": Feature(
         floats(2),
@@ -277,7 +281,9 @@ IMAGES = {
         ),
         LONG_SUMS,
     ),
-    "summed-area table": Feature(picture, ts.image.summed_area_table, lambda _, x: x.cumsum(0).cumsum(1), 1e-4),
+    "summed-area table": Feature(
+        picture, ts.image.summed_area_table, lambda _, x: x.cumsum(0).cumsum(1), 1e-4
+    ),
 }
 
 FEATURES = ELEMENTWISE | MOVEMENT | REDUCTIONS | SELECTION | LAYERS | IMAGES

@@ -28,6 +28,16 @@ auto without_gil(const Call& call) {
   return call();
 }
 
+/// For a program's own code, which may run for long. From Python 3.15, nanobind's form makes the exit wait.
+struct GilTaken {
+  GilTaken() = default;
+  GilTaken(const GilTaken&) = delete;
+  GilTaken& operator=(const GilTaken&) = delete;
+  ~GilTaken() { PyGILState_Release(state); }
+
+  PyGILState_STATE state = PyGILState_Ensure();
+};
+
 nb::handle numpy();
 
 /// A list or a tuple.

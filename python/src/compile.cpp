@@ -8,16 +8,6 @@
 namespace tensel::python {
 namespace {
 
-/// For a program's own code, which may run for long. From Python 3.15, nanobind's form makes the exit wait.
-struct GilTaken {
-  GilTaken() = default;
-  GilTaken(const GilTaken&) = delete;
-  GilTaken& operator=(const GilTaken&) = delete;
-  ~GilTaken() { PyGILState_Release(state); }
-
-  PyGILState_STATE state = PyGILState_Ensure();
-};
-
 /// What a trace depends on besides the tensors' signature. A number promotes differently from a 0-d tensor,
 /// and an integer is refused by the types that cannot hold it, so it counts the limits that it is past.
 int kind_of_argument(const Operand& operand) {

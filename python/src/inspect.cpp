@@ -33,7 +33,7 @@ void bind_explain(nb::module_& m) {
 Timing time_calls(const nb::typed<nb::callable, nb::object()>& call, double warm_up_ms, int batches,
                   const DeviceLike& device) {
   const auto queue = [&] {
-    const nb::gil_scoped_acquire gil;
+    const GilTaken gil;
     return results_from("benchmark", call());
   };
   return without_gil([&] { return benchmark(queue, {warm_up_ms, batches, device_from(device)}); });

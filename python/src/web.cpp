@@ -71,7 +71,7 @@ class Exported {
   }
 
   Tensors operator()(const Tensors& arguments) {
-    const nb::gil_scoped_acquire gil;
+    const GilTaken gil;
     const bool is_example = !std::exchange(traced_, true);
     try {
       const Watch watch;

@@ -45,6 +45,8 @@ struct Target {
   /// Kernels are downloaded and compiled while a visitor waits, so short code is worth some speed. The driver
   /// is not known.
   bool in_browser = false;
+  /// One program serves a range of sizes, so its kernels should not be chosen by a product of them.
+  bool for_many_sizes = false;
   /// Set for one schedule: an index whose range passes `narrow_elements` has 64 bits.
   bool wide_indices = false;
 
@@ -65,6 +67,12 @@ struct Target {
 
   /// There is no workgroup memory and no scattered write: invocation t makes texel t of what it writes.
   [[nodiscard]] bool gathers() const { return texture_width > 0; }
+  /// Whether work on so many elements is better done without workgroups, in a form that is far shorter.
+  [[nodiscard]] bool prefers_short_form(i64 elements) const {
+    // A full-HD plane. Up to here the short form costs a large GPU some 20 microseconds more. But it compiles
+    // sooner, and a visitor with no GPU waits over ten times as long for a kernel with barriers.
+    return in_browser && elements <= 1 << 21;
+  }
   [[nodiscard]] i64 max_buffer_bytes() const { return std::max(max_paged_bytes, max_binding_bytes); }
   [[nodiscard]] bool is_paged(i64 bytes) const { return page_bytes > 0 && bytes > max_binding_bytes; }
 };

@@ -1,11 +1,22 @@
-// Looking at the start of a file.
+// Memory for a file's content, and a look at its start.
 #include "io/file.h"
+
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
 
 namespace tensel::io {
+
+Bytes::Bytes(i64 size) : data_(std::make_unique_for_overwrite<std::byte[]>(size)), size_(size) {
+  // Faulting in a picture's small pages takes about as long as decoding it. This is only advice.
+  constexpr std::size_t huge_page = 2 << 20;
+  void* first = data_.get();
+  std::size_t bytes = size_;
+  if (std::align(huge_page, huge_page, first, bytes) != nullptr)
+    madvise(first, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 FileStart read_start(const std::filesystem::path& path, i64 count) {
   std::error_code error;

@@ -14,7 +14,7 @@ namespace tensel::io {
 /// Bytes that start uninitialised, so that their pages cost nothing until they are written.
 class Bytes {
  public:
-  explicit Bytes(i64 size = 0) : data_(std::make_unique_for_overwrite<std::byte[]>(size)), size_(size) {}
+  explicit Bytes(i64 size = 0);
 
   [[nodiscard]] std::span<std::byte> span() const { return {data_.get(), size_}; }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/target.h"
 #include "ops/axes.h"
 #include "ops/indexing.h"
 #include "ops/operands.h"
@@ -157,6 +158,8 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
   const Tensor ends = cumsum(minimum(wide, i64{1} << 31));
   const i64 total = std::get<i64>(where(any(wide < 0), -1, slice(ends, {-1})).item());
   if (total < 0) throw ValueError("repeat: a count is negative");
+  if (total > most_narrow_elements)
+    fail<MemoryError>("repeat: the counts add up to more than the limit of {}", most_narrow_elements);
   const Tensor owners = searchsorted(ends, iota({total}, 0, x.device()), Side::right);
   return take_resolved(source, astype(owners, DType::int32), along);
 }

@@ -170,9 +170,10 @@ class Partitioner {
     group.reductions.insert(group.reductions.begin(), reduction);
     if (add_anchor(group, reduction)) return true;
     // Invocations that gather cannot share a row.
-    if (target_.gathers()) return false;
+    const i64 elements = snapshot_.elements(entries_[reduction].inputs[0]);
+    if (target_.gathers() || (!target_.for_many_sizes && target_.prefers_short_form(elements))) return false;
     if (!group.anchor) {
-      if (snapshot_.elements(group.root) != snapshot_.elements(entries_[reduction].inputs[0])) return false;
+      if (snapshot_.elements(group.root) != elements) return false;
       group.anchor = reduction;
       group.keeps_rows = true;
     }

@@ -116,16 +116,15 @@ Schedule make_schedule(const Problem& problem, const Target& target) {
     return dynamic_cast<const Routine&>(*call->routine).schedule(problem, *call, target);
   const bool is_short = prefers_gather(problem, target);
   // The gather forms of these two take no domain that was split into digits or padded.
-  const bool is_plain = is_short && problem.loaded.margins().empty() && problem.stored.margins().empty();
+  const bool is_plain = is_short && !has_vague_extents(problem) && problem.loaded.margins().empty() &&
+                        problem.stored.margins().empty();
   if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family)) {
-    const bool gathers =
-        target.gathers() || (is_plain && !problem.small && !reduce->keeps_rows && !reduce->axes.empty());
+    const bool gathers = target.gathers() || (is_plain && !reduce->keeps_rows && !reduce->axes.empty());
     return (gathers ? gather_reduce : schedule_reduce)(problem, *reduce, target);
   }
   if (target.gathers()) return schedule_gather(problem, target);
   if (const auto* scan = std::get_if<ScanFamily>(&problem.family))
-    return (is_plain && !problem.small && scan->axes.size() == 1 ? gather_scan : schedule_scan)(
-        problem, *scan, target);
+    return (is_plain && scan->axes.size() == 1 ? gather_scan : schedule_scan)(problem, *scan, target);
   if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) {
     const bool gathers = prefers_gather_blur(problem, target);
     if (gathers && is_short) return gather_blur(problem, *blur, target);

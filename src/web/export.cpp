@@ -88,6 +88,7 @@ std::pair<std::vector<std::byte>, Shape> gather_outside(const Signature& signatu
         if (!weights.contains(digest))
           throw ValueError("export_web: a captured tensor changed during the export");
         outside.weights.push_back(digest);
+        outside.largest_weight = std::max(outside.largest_weight, std::ssize(weights.at(digest)));
         bytes.append_range(std::exchange(weights.at(digest), {}));
         ends.push_back(std::ssize(bytes));
       }
@@ -121,6 +122,7 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
   Signature signature{function, options.device ? *options.device : default_export_device(), checked(inputs),
                       options.branches_on_sizes, options.size_steps};
   find_sizes(signature, targets);
+  for (Backend& backend : backends) backend.target.for_many_sizes = !signature.sizes.empty();
   const std::vector<Output> outputs =
       outputs_of(Tracer(signature, targets.front()).sample(signature.example()), options.outputs);
   for (Backend& backend : backends) {

@@ -12,6 +12,7 @@
 #include "emit/glsl/emit.h"
 #include "emit/text.h"
 #include "emit/wgsl/emit.h"
+#include "schedule/memory.h"
 
 namespace tensel::web {
 namespace {
@@ -19,6 +20,9 @@ namespace {
 using index::Atom;
 using schedule::Parameter;
 using Strings = std::vector<std::string>;
+
+// The width of the blocks of fragments that GPUs commonly shade together.
+constexpr i64 narrowest_texture = 8;
 
 template <class Items>
 std::string list(const Items& items) {
@@ -258,6 +262,25 @@ class PlanWriter {
   std::set<int> kept_;
 };
 
+/// Makes the largest texture about square, if their sizes are fixed. Fragments are shaded in squares
+/// and shared among processors by area, so a draw of a few long rows wastes most of the GPU.
+Target with_square_textures(Target target, const std::vector<Variant>& variants, const Outside& outside) {
+  if (!target.gathers() || target.for_many_sizes) return target;
+  i64 bytes = outside.largest_weight;
+  Library trial{target};
+  for (const Variant& variant : variants) {
+    for (const Expr& size : variant.bytes) bytes = std::max(bytes, size.range().hi);
+    for (const plan::Task& task : variant.sample.draft.tasks) {
+      for (const schedule::Scratch& scratch : trial.schedule(task.fused.problem).scratch)
+        bytes = std::max(bytes, scratch.bytes.range().hi);
+    }
+  }
+  const i64 side =
+      i64{1} << ceil_div(ceil_log2(ceil_div(std::max<i64>(bytes, 1), schedule::vector_bytes)), 2);
+  target.texture_width = std::clamp(side, narrowest_texture, target.texture_width);
+  return target;
+}
+
 }  // namespace
 
 std::string array_type(DType dtype) {
@@ -269,7 +292,7 @@ std::string array_type(DType dtype) {
 
 std::string write_plans(const std::vector<Variant>& variants, const Point& example, const Target& target,
                         const Outside& outside, Features& features) {
-  Library library{target};
+  Library library{with_square_textures(target, variants, outside)};
   Strings plans;
   std::vector<int> first;
   for (const Variant& variant : variants) {
@@ -280,8 +303,8 @@ std::string write_plans(const std::vector<Variant>& variants, const Point& examp
     for (const auto [lo, hi] : variant.box) box.push_back(list(Shape{lo, hi}));
     plans.push_back(fmt::format("[{},{}]", list(box), writer.text()));
   }
-  return fmt::format("{{width:{},first:{},kernels:\n{}\n,variants:{}}}", target.texture_width, list(first),
-                     list(library.kernels), list(plans));
+  return fmt::format("{{width:{},first:{},kernels:\n{}\n,variants:{}}}", library.target.texture_width,
+                     list(first), list(library.kernels), list(plans));
 }
 
 }  // namespace tensel::web

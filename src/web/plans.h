@@ -14,6 +14,8 @@ struct Outside {
   int arguments = 0;
   std::vector<Digest> weights;
   int streams = 0;
+  /// In bytes.
+  i64 largest_weight = 0;
 };
 
 /// An object with `kernels`, `variants`, and `first`: the kernels that the example needs. Adds to `features`.

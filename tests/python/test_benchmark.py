@@ -31,6 +31,7 @@ def test_a_case_of_each_group_is_timed(tmp_path):
         "kernels/stencil 256",
         "latency/x * 2",
         "upload",
+        "files/read .jpg",
         "gles/transpose",
         "wgsl/cumsum [256,256] axis 1",
     ]

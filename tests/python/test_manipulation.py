@@ -122,6 +122,7 @@ ERRORS = [
     (lambda: ts.roll(x, (1, 2, 3), (0, 1)), ValueError, "do not suit axes"),
     (lambda: ts.tile(x, -1), ValueError, "tile: the count -1"),
     (lambda: ts.repeat(x, [1, -1], 0), ValueError, "a count is negative"),
+    (lambda: ts.repeat(x, [1, 2**40], 0), MemoryError, "the counts add up to more than the limit"),
     (lambda: ts.repeat(x, [1, 2], 1), ValueError, "do not suit extent 3"),
     (lambda: ts.moveaxis(x, (0, 0), (0, 1)), ValueError, "given twice"),
     (lambda: ts.split(x, 2, 1), ValueError, "array_split"),

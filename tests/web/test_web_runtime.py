@@ -127,6 +127,24 @@ def test_lost_context_rejects_reads_and_calls(browser, backend, scale):
     assert disposing == "no error"
 
 
+def test_programs_of_different_sizes_use_each_others_tensors(browser, backend):
+    x = iota(37, 131)
+    modules = [
+        browser.export(lambda x: x + 1, [x]),
+        browser.export(lambda x: ts.sum(ts.sort(ts.tile(x, (40, 1, 1)), axis=0), axis=0), [x]),
+        browser.export(ts.compile(lambda x: x[::-1] * 1, {0: (0,)}), [x]),
+    ]
+    script = """async ({ modules, backend, shape }) => {
+        const programs = [];
+        for (const module of modules) programs.push(await open(module, backend));
+        let x = { data: Float32Array.from({ length: shape[0] * shape[1] }, (_, i) => i), shape };
+        for (const program of [...programs, programs[0]]) x = program.run({ x }).output;
+        return [...(await x.read())];
+    }"""
+    result = browser.evaluate(script, modules=modules, backend=backend, shape=x.shape)
+    np.testing.assert_array_equal(np.reshape(result, x.shape), (x[::-1] + 1) * 40 + 1)
+
+
 def test_weights_of_another_export_are_refused(browser):
     weight = ts.asarray(iota(8))
     module = browser.export(lambda x: x + weight, [iota(8)])

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <deque>
 #include <limits>
+#include <list>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -39,20 +40,21 @@ struct Area {
   GLsizei height;
 };
 
-/// Buffers and pipelines are dropped on any thread, with no context, so their names wait here.
+/// Buffers and pipelines are dropped on any thread, with no context, so their names wait here. Each brings
+/// its own entry, since a destructor must not run out of memory.
 struct Dropped {
   std::mutex mutex;
   /// By the bytes of their areas.
   std::multimap<i64, GLuint> textures;
   i64 spare_bytes = 0;
   i64 bytes_in_use = 0;
-  std::vector<GLuint> programs;
+  std::list<GLuint> programs;
 };
 
 class Texture final : public Buffer {
  public:
   Texture(std::shared_ptr<Dropped> dropped, GLuint name, Area area)
-      : name(name), area(area), dropped_(std::move(dropped)) {
+      : name(name), area(area), entry_{{area.bytes(), name}}, dropped_(std::move(dropped)) {
     const std::scoped_lock lock(dropped_->mutex);
     dropped_->bytes_in_use += area.bytes();
   }
@@ -61,7 +63,7 @@ class Texture final : public Buffer {
   ~Texture() override {
     if (is_forked()) return;
     const std::scoped_lock lock(dropped_->mutex);
-    dropped_->textures.emplace(area.bytes(), name);
+    dropped_->textures.merge(entry_);
     dropped_->spare_bytes += area.bytes();
     dropped_->bytes_in_use -= area.bytes();
   }
@@ -72,6 +74,7 @@ class Texture final : public Buffer {
   const Area area;
 
  private:
+  std::multimap<i64, GLuint> entry_;
   std::shared_ptr<Dropped> dropped_;
 };
 
@@ -91,7 +94,8 @@ class Program final : public Pipeline {
   ~Program() override {
     if (is_forked()) return;
     const std::scoped_lock lock(dropped_->mutex);
-    dropped_->programs.push_back(name_);
+    entry_.front() = name_;
+    dropped_->programs.splice(dropped_->programs.end(), entry_);
   }
 
   /// A buffer that it only reads goes on the texture unit of its number.
@@ -139,6 +143,7 @@ class Program final : public Pipeline {
 
   std::string source_;
   std::vector<std::string> samplers_;
+  std::list<GLuint> entry_{0};
   std::shared_ptr<Dropped> dropped_;
   mutable GLuint name_ = 0;
   mutable bool is_linked_ = false;

@@ -217,6 +217,9 @@ void MemoryPool::grow(i64 bytes, Block::Use use) {
   const i64 count = std::max<i64>(std::clamp(8 * bytes, smallest_block, largest_shared_block) / bytes, 1);
   const auto block = std::make_shared<const Block>(gpu_, count * bytes, use);
   lock.lock();
+  i64& owned = owned_[{bytes, use}];
+  free_[{bytes, use}].reserve(ceil_pow2(owned + count));
+  owned += count;
   for (i64 i = count - 1; i >= 0; --i)
     free_[{bytes, use}].push_back({block, i * bytes, bytes, ++slots_made_});
   bytes_free_ += block->bytes;
@@ -231,6 +234,7 @@ void MemoryPool::trim() {
     const auto dropped =
         std::erase_if(slots, [&](const Slot& slot) { return idle[slot.block.get()] == slot.block->bytes; });
     bytes_free_ -= static_cast<i64>(dropped) * kind.first;
+    owned_[kind] -= static_cast<i64>(dropped);
   }
 }
 

@@ -67,6 +67,8 @@ class MemoryPool {
   std::function<void()> drain_;
   mutable std::mutex mutex_;
   std::map<std::pair<i64, Block::Use>, std::vector<Slot>> free_;
+  /// The slots of each kind, free or not. Its list has room for all, so that a release allocates nothing.
+  std::map<std::pair<i64, Block::Use>, i64> owned_;
   i64 bytes_in_use_ = 0;
   i64 bytes_free_ = 0;
   std::atomic<i64> image_bytes_ = 0;

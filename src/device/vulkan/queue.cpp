@@ -98,7 +98,10 @@ void Queue::check(VkResult result, const char* action) {
 }
 
 RecordingPtr Queue::record(bool reusable) {
-  if (spare_recordings_.empty()) spare_recordings_.push_back(std::make_unique<Recording>(gpu_, *pool_));
+  if (spare_recordings_.empty()) {
+    spare_recordings_.reserve(ceil_pow2(++recordings_made_));
+    spare_recordings_.push_back(std::make_unique<Recording>(gpu_, *pool_));
+  }
   Recording* spare = spare_recordings_.back().release();
   spare_recordings_.pop_back();
   RecordingPtr recording(spare, [this](Recording* done) {

@@ -97,6 +97,8 @@ class Queue {
   Opening& opening_;
   Owned<VkCommandPool> pool_;
   std::vector<std::unique_ptr<Recording>> spare_recordings_;
+  /// There is room for all to be spare, so that dropping one allocates nothing.
+  i64 recordings_made_ = 0;
   std::vector<Owned<VkFence>> spare_fences_;
   RecordingPtr current_;
   std::vector<RecordingPtr> batch_;

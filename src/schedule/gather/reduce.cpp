@@ -31,7 +31,8 @@ class GatherReduce {
         target_(target),
         lead_(leading_access(problem, family)),
         order_(completed(lead_.order, problem.rank())),
-        level_{problem.extents, {}, {}} {
+        vague_(has_vague_extents(problem)),
+        tier_{problem.extents, {}, {}} {
     for (const int axis : order_) {
       if (std::ranges::contains(family.axes, axis)) reduced_.push_back(axis);
     }
@@ -40,14 +41,14 @@ class GatherReduce {
   }
 
   Schedule run() {
-    while (row_limit() > (problem_.small ? Problem::small_elements : last_fan_in)) fold_level();
+    while (row_limit() > (vague_ ? Problem::small_elements : last_fan_in)) fold_tier();
     OutputWriter writer(target_, "reduce", problem_);
     const Reducers reducers(writer, problem_, family_);
     Points rows = writer.lanes();
     for (Point& row : rows) {
       for (const int axis : reduced_) row.coordinates[axis] = 0;
     }
-    writer.put_results(reducers.finish(fold(writer, reducers, rows, level_.extents)).front());
+    writer.put_results(reducers.finish(fold(writer, reducers, rows, tier_.extents)).front());
     schedule_.stages.push_back(writer.finish());
     return std::move(schedule_);
   }
@@ -55,19 +56,19 @@ class GatherReduce {
  private:
   [[nodiscard]] i64 row_limit() const {
     i64 limit = 1;
-    for (const int axis : reduced_) limit = std::min<i64>(limit * level_.extents[axis].range().hi, INT32_MAX);
-    return problem_.small ? std::min(limit, Problem::small_elements) : limit;
+    for (const int axis : reduced_) limit = std::min<i64>(limit * tier_.extents[axis].range().hi, INT32_MAX);
+    return vague_ ? std::min(limit, Problem::small_elements) : limit;
   }
 
-  void fold_level() {
+  void fold_tier() {
     std::vector<Expr> box(problem_.rank(), 1);
-    Tier next{level_.extents, problem_.input_slots + 1 + length(schedule_.scratch), {}};
+    Tier next{tier_.extents, problem_.input_slots + 1 + length(schedule_.scratch), {}};
     i64 room = fan_in;
     for (const int axis : reduced_) {
-      const i64 extent = std::min(ceil_pow2(level_.extents[axis].range().hi), room);
+      const i64 extent = std::min(ceil_pow2(tier_.extents[axis].range().hi), room);
       room /= extent;
       box[axis] = extent;
-      next.extents[axis] = ceil_div(level_.extents[axis], extent);
+      next.extents[axis] = ceil_div(tier_.extents[axis], extent);
     }
     const i64 per_texel = texel_words / words_;
     // Padding a short axis would waste most of each texel.
@@ -100,22 +101,22 @@ class GatherReduce {
     writer.put(*next.slot, "next_partials", words);
     schedule_.stages.push_back(writer.finish());
     schedule_.scratch.push_back({product(texels) * vector_bytes});
-    level_ = std::move(next);
-    level_order_ = std::move(order);
+    tier_ = std::move(next);
+    tier_order_ = std::move(order);
   }
 
   /// For each start, the state of the box that it is the corner of.
   std::vector<State> fold(Writer& writer, const Reducers& reducers, const Points& starts,
                           const std::vector<Expr>& box) {
     const int along = reduced_.front();
-    const i64 per_texel = level_.slot ? texel_words / words_ : vector_bytes / size_of(lead_.dtype);
+    const i64 per_texel = tier_.slot ? texel_words / words_ : vector_bytes / size_of(lead_.dtype);
     // One fetch serves a run along the row, unless it serves the starts, which are then its neighbours.
-    const bool runs = (level_.slot ? level_order_ : order_).front() == along && !problem_.small;
+    const bool runs = (tier_.slot ? tier_order_ : order_).front() == along && !vague_;
     const i64 run =
         runs ? std::min({per_texel, box[along].range().hi, std::max<i64>(32 / length(starts), 4)}) : 1;
     std::vector<Expr> counts(problem_.rank(), 1);
     for (const int axis : reduced_)
-      counts[axis] = ceil_div(min(box[axis], level_.extents[axis]), axis == along ? run : 1);
+      counts[axis] = ceil_div(min(box[axis], tier_.extents[axis]), axis == along ? run : 1);
     Hooks hooks(writer, problem_);
     std::vector<LocalState> totals;
     for (int i = 0; i < length(starts); ++i) totals.emplace_back(reducers.identity());
@@ -129,13 +130,13 @@ class GatherReduce {
         for (const int axis : reduced_) {
           Expr& at = point.coordinates[axis];
           at = at + offset[axis] + (axis == along ? i % run : 0);
-          point.valid.require_below(at, level_.extents[axis]);
+          point.valid.require_below(at, tier_.extents[axis]);
         }
       }
       const std::vector<State> states =
-          level_.slot ? read_states(writer, reducers, points) : reducers.fold(hooks, points, rows);
+          tier_.slot ? read_states(writer, reducers, points) : reducers.fold(hooks, points, rows);
       for (int i = 0; i < length(states); ++i) {
-        const LocalState& total = totals[level_.slot ? rows[i] : i];
+        const LocalState& total = totals[tier_.slot ? rows[i] : i];
         total.set(reducers(total.get(), states[i]));
       }
     });
@@ -145,11 +146,11 @@ class GatherReduce {
   std::vector<State> read_states(Writer& writer, const Reducers& reducers, const Points& points) {
     std::vector<Lane> lanes;
     for (const Point& point : points) {
-      const Expr number = flatten(point.coordinates, level_.padded, level_order_);
+      const Expr number = flatten(point.coordinates, tier_.padded, tier_order_);
       for (i64 word = 0; word < words_; ++word) lanes.push_back({number * words_ + word, point.valid});
     }
     const Values words =
-        load_lanes(writer, writer.buffer(*level_.slot, "partials", false), DType::uint32, lanes);
+        load_lanes(writer, writer.buffer(*tier_.slot, "partials", false), DType::uint32, lanes);
     std::vector<State> states;
     for (int i = 0; i < length(points); ++i) {
       const State state = from_words(reducers.identity(), {words.begin() + i * words_, words.end()});
@@ -163,11 +164,12 @@ class GatherReduce {
   const Target& target_;
   const Access& lead_;
   Order order_;
+  bool vague_;
   Order reduced_;
   /// Of a state, rounded up to divide a texel.
   i64 words_ = 1;
-  Tier level_;
-  Order level_order_;
+  Tier tier_;
+  Order tier_order_;
   Schedule schedule_;
 };
 

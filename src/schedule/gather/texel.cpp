@@ -14,10 +14,6 @@ const Gather& gather_of(const Problem& problem) {
 
 i64 lanes_of(const Problem& problem) { return vector_bytes / size_of(problem.output.dtype); }
 
-// A full-HD plane. Up to here the short form costs a large GPU some 20 microseconds more. But it compiles
-// sooner, and a visitor with no GPU waits over ten times as long for a kernel with barriers.
-constexpr i64 most_elements_without_workgroups = 1 << 21;
-
 // The height of the blocks of fragments that GPUs commonly shade together.
 constexpr i64 band_rows = 8;
 
@@ -44,8 +40,12 @@ Expr output_texels(const Problem& problem, const Target& target) {
 
 bool prefers_gather(const Problem& problem, const Target& target) {
   // A kernel binds up to three scratch buffers, and its output.
-  return target.in_browser && problem.input_slots + 4 <= target.max_bindings &&
-         product(problem.extents).range().hi <= most_elements_without_workgroups;
+  return problem.input_slots + 4 <= target.max_bindings &&
+         target.prefers_short_form(product(problem.extents).range().hi);
+}
+
+bool has_vague_extents(const Problem& problem) {
+  return problem.small && !product(problem.extents).constant();
 }
 
 TexelWriter::TexelWriter(const Target& target, std::string name, const Expr& texels)

@@ -91,7 +91,9 @@ Value pick(Writer& writer, const Expr& number, const Values& choices);
 Schedule gather_scan(const Problem& problem, const ScanFamily& scan, const Target& target);
 /// Whether a target with workgroups is better off without them, in a form that is far shorter.
 bool prefers_gather(const Problem& problem, const Target& target);
-/// The same for a blur of any size that has no narrow form.
+/// Whether little more is known of the extents than that their product is small, so that one kernel must do.
+bool has_vague_extents(const Problem& problem);
+/// As `prefers_gather`, for a blur of any size that has no narrow form.
 bool prefers_gather_blur(const Problem& problem, const Target& target);
 Schedule gather_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule gather_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);

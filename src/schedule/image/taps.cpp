@@ -6,6 +6,7 @@
 
 #include "core/containers.h"
 #include "ir/scalar_math.h"
+#include "schedule/gather/texel.h"
 
 namespace tensel::schedule {
 namespace {
@@ -124,7 +125,7 @@ Values Taps::scales_of(Writer& writer, const std::vector<Place>& places) const {
       sums[i] = sums[i] + weight_at(writer, places[i], places[i].start + writer.value(k));
     return sums;
   };
-  const i64 unroll = ceil_div(count_.range().hi * 8, most_window_terms);
+  const i64 unroll = is_computed_ ? 2 : ceil_div(count_.range().hi * 8, most_window_terms);
   Values scales = sum_terms(writer, count_, length(places), unroll, add_weights);
   for (Value& total : scales) total = select(total == 0, total, ir::math::divide(total.like(1), total));
   return scales;
@@ -154,9 +155,11 @@ Values Taps::entries(Writer& writer, const std::vector<Expr>& positions) const {
 
 void Taps::tabulate(Schedule& schedule, const Problem& whole, const Target& target,
                     const std::vector<Taps*>& axes) {
+  const bool is_short = target.gathers() || prefers_gather(whole, target);
   std::vector<Taps*> tabulated;
   Expr words = 0;
   for (Taps* taps : axes) {
+    taps->is_computed_ = is_short && taps->is_tabulated() && taps->reached_ == 2;
     if (!taps->is_tabulated()) continue;
     tabulated.push_back(taps);
     taps->table_offset_ = words;
@@ -220,6 +223,11 @@ Values Taps::weights(Writer& writer, const std::vector<Tap>& taps) const {
     const Values scales = look_up(writer, taps, scale_row);
     weights = look_up(writer, held, std::nullopt);
     for (int i = 0; i < length(taps); ++i) weights[i] = as_real(weights[i]) * as_real(scales[i]);
+  }
+  for (int i = 0; is_computed_ && i < length(taps); ++i) {
+    const Place place = place_of(writer, taps[i].output);
+    weights[i] =
+        weight_at(writer, place, place.start + writer.value(taps[i].k)) * scales_of(writer, {place}).front();
   }
   for (int i = 0; i < length(taps); ++i)
     weights[i] = select(writer.holds(held[i].valid), weights[i], weights[i].like(0));

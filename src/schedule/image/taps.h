@@ -50,7 +50,7 @@ class Taps {
   };
 
   [[nodiscard]] bool is_tabulated() const {
-    return !slides() && mixing_->interpolant != Interpolant::nearest;
+    return !slides() && mixing_->interpolant != Interpolant::nearest && !is_computed_;
   }
   [[nodiscard]] Expr pitch() const { return ceil_div(outputs_, 4) * 4; }
   [[nodiscard]] Place place_of(Writer& writer, const Expr& output) const;
@@ -73,6 +73,8 @@ class Taps {
   Expr outputs_;
   /// How many elements the interpolant reaches.
   Expr reached_;
+  /// Each use works out its own two weights, which is shorter code than a table.
+  bool is_computed_ = false;
   int table_slot_ = 0;
   Expr table_offset_;
 };

@@ -15,6 +15,7 @@
 // #define place p3
 // #define present p4
 // #define release r1
+// #define rewrap r2
 // #define samplers s1
 // #define side s2
 // #define uniform u1

@@ -54,7 +54,7 @@ export const load = async (options = {}) => {
   const allocate = (bytes) => {
     const size = bytes > row ? Math.ceil(bytes / row) * row : 2 ** (32 - Math.clz32(Math.max(bytes, 16) - 1));
     const at = spare.findLastIndex((memory) => memory.size == size);
-    const memory = at < 0 ? { size, release, device: gpu.device } : spare.splice(at, 1)[0];
+    const memory = at < 0 ? { size, row, release, device: gpu.device } : spare.splice(at, 1)[0];
     if (at < 0) memory.handle = gpu.allocate(size);
     memory.users = 1;
     return memory;
@@ -172,9 +172,11 @@ export const load = async (options = {}) => {
     input.shape.forEach((extent, axis) => extent < 0 && note(~extent, shape[axis], axis));
     fits(bytes + 4);
     const place = () => {
-      if (memory) return memory.users++, memory;
+      if (memory?.row == row) return memory.users++, memory;
       // Narrow elements are read as whole words, and one more.
       const needed = Type.BYTES_PER_ELEMENT < 4 ? bytes + 4 : bytes;
+      // Another program's textures may have other rows.
+      if (memory) return gpu.rewrap(memory, allocate(needed));
       // #if images
       if (image) return gpu.copyImage((memory = allocate(needed)), value, width, height), memory;
       // #end

@@ -113,9 +113,10 @@ backends.webgl2 = (shared) => {
     gl.drawArrays(TRIANGLES, 0, 3);
   };
 
-  // #if pixels
   const head = "#version 300 es\nprecision highp float;precision highp int;uniform uvec4 p;uniform highp ";
   const start = "void main(){uvec2 f=uvec2(gl_FragCoord);";
+  let wrapper;
+  // #if pixels
   let packer, presenter, staging;
   // #end
 
@@ -145,6 +146,14 @@ backends.webgl2 = (shared) => {
       for (const memory of cleared) attach(memory), gl.clearBufferuiv(COLOR, 0, [0, 0, 0, 0]);
       // #end
       draw(pipeline, memories, areaOf(x), parameters);
+    },
+    rewrap(source, memory) {
+      wrapper ??= compile([
+        head + "usampler2D t;out uvec4 o;" + start + "uint i=f.y*p.y+f.x;o=texelFetch(t,ivec2(i%p.x,i/p.x),0);}",
+        "t",
+      ]);
+      draw(wrapper, [source, memory], areaOf(memory.size / 16), [source.row / 16, rowTexels, 0, 0]);
+      return memory;
     },
     async read(memory, bytes) {
       const [width, height] = areaOf(Math.ceil(bytes / 16) || 1);
