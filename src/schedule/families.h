@@ -20,8 +20,6 @@ std::optional<Schedule> schedule_column_blur(const Problem& problem, const BlurF
                                              const Target& target);
 Schedule schedule_wide_blur(const Problem& problem, const BlurFamily& blur, const Target& target);
 Schedule schedule_user_kernel(const Problem& problem, const KernelFamily& kernel, const Target& target);
-/// A map, a scan, a blur or a user's code, for a target that gathers.
-Schedule schedule_gather(const Problem& problem, const Target& target);
 
 /// Calls `write(shrink)` with 1, 2, 4, ... until what it makes fits the workgroup memory.
 template <class Write>

@@ -1,11 +1,7 @@
-// Questions about a problem, and the choice of its family.
+// Questions about a problem.
 #include "schedule/problem.h"
 
 #include <algorithm>
-
-#include "schedule/families.h"
-#include "schedule/gather/texel.h"
-#include "schedule/routine.h"
 
 namespace tensel::schedule {
 namespace {
@@ -104,39 +100,6 @@ u32 Parameter::evaluate(std::span<const i64> symbols) const {
   // For x below 2^31, x / d is x * ceil(2^(31 + s) / d) >> (31 + s), where s = ceil(log2(d)).
   const int shift = ceil_log2(value);
   return static_cast<u32>(kind == Kind::reciprocal_shift ? shift : ceil_div(i64{1} << (31 + shift), value));
-}
-
-Schedule make_schedule(const Problem& problem, const Target& target) {
-  if (problem.wide && !target.wide_indices) {
-    Target wide = target;
-    wide.wide_indices = true;
-    return make_schedule(problem, wide);
-  }
-  if (const auto* call = std::get_if<RoutineFamily>(&problem.family))
-    return dynamic_cast<const Routine&>(*call->routine).schedule(problem, *call, target);
-  const bool is_short = prefers_gather(problem, target);
-  // The gather forms of these two take no domain that was split into digits or padded.
-  const bool is_plain = is_short && !has_vague_extents(problem) && problem.loaded.margins().empty() &&
-                        problem.stored.margins().empty();
-  if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family)) {
-    const bool gathers = target.gathers() || (is_plain && !reduce->keeps_rows && !reduce->axes.empty());
-    return (gathers ? gather_reduce : schedule_reduce)(problem, *reduce, target);
-  }
-  if (target.gathers()) return schedule_gather(problem, target);
-  if (const auto* scan = std::get_if<ScanFamily>(&problem.family))
-    return (is_plain && scan->axes.size() == 1 ? gather_scan : schedule_scan)(problem, *scan, target);
-  if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) {
-    const bool gathers = prefers_gather_blur(problem, target);
-    if (gathers && is_short) return gather_blur(problem, *blur, target);
-    std::optional<Schedule> narrow = schedule_column_blur(problem, *blur, target);
-    if (!narrow) narrow = schedule_narrow_blur(problem, *blur, target);
-    if (narrow) return std::move(*narrow);
-    return gathers ? gather_blur(problem, *blur, target) : schedule_wide_blur(problem, *blur, target);
-  }
-  if (const auto* kernel = std::get_if<KernelFamily>(&problem.family)) {
-    return schedule_user_kernel(problem, *kernel, target);
-  }
-  return schedule_map(problem, target);
 }
 
 }  // namespace tensel::schedule

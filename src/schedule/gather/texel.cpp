@@ -1,7 +1,8 @@
-// Texels of outputs and of scratch memory, and the gather form of a map.
+// Texels of outputs and of scratch memory.
 #include "schedule/gather/texel.h"
 
-#include "schedule/families.h"
+#include "core/containers.h"
+#include "core/fail.h"
 #include "schedule/tile.h"
 
 namespace tensel::schedule {
@@ -198,16 +199,6 @@ Value pick(Writer& writer, const Expr& number, const Values& choices) {
   for (int i = length(choices) - 2; i >= 0; --i)
     chosen = select(writer.value(number) == i, choices[i], chosen);
   return chosen;
-}
-
-Schedule schedule_gather(const Problem& problem, const Target& target) {
-  if (const auto* scan = std::get_if<ScanFamily>(&problem.family)) return gather_scan(problem, *scan, target);
-  if (const auto* blur = std::get_if<BlurFamily>(&problem.family)) return gather_blur(problem, *blur, target);
-  if (const auto* kernel = std::get_if<KernelFamily>(&problem.family))
-    return gather_user_kernel(problem, *kernel, target);
-  OutputWriter writer(target, "map", problem);
-  writer.put_results(Hooks(writer, problem).load(writer.lanes()));
-  return {{writer.finish()}, {}};
 }
 
 }  // namespace tensel::schedule
