@@ -13,7 +13,7 @@ constexpr i64 most_bands = 64;
 }  // namespace
 
 BlurScratch::BlurScratch(const Problem& problem, const Target& target, i64 words)
-    : slot_(problem.input_slots + 1),
+    : slot_(problem.scratch_slot()),
       line_axis_(fast_axis(problem)),
       summed_axis_(other_axis(line_axis_)),
       words_(words),

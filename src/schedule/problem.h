@@ -162,6 +162,8 @@ struct Problem {
 
   [[nodiscard]] int rank() const { return length(extents); }
   [[nodiscard]] DType dtype() const { return source.back().dtype; }
+  /// The slot of a schedule's scratch buffer, for a problem with one output.
+  [[nodiscard]] int scratch_slot(int number = 0) const { return input_slots + 1 + number; }
   /// The most that each extent can be.
   [[nodiscard]] Shape limits() const;
   /// Positions in `loads` of those that `source` reads a different element of at every coordinate.

@@ -12,7 +12,7 @@ class Routine : public graph::Family {
   /// `Hooks(writer, problem).store(points, values)`, or where the target gathers by an `OutputWriter`.
   ///
   /// Extents may be symbols, and those of different parts are different symbols even if they are equal.
-  /// Scratch buffer k has the slot `problem.input_slots + 1 + k`.
+  /// Scratch buffer k has the slot `problem.scratch_slot(k)`.
   [[nodiscard]] virtual Schedule schedule(const Problem& problem, const RoutineFamily& call,
                                           const Target& target) const = 0;
 };

@@ -189,7 +189,7 @@ class ScanKernel {
   }
 
   Scratch write_look_back() {
-    LookBack look_back(writer_, combine_, problem_.input_slots + 1, chains_, tiles_, segments_.all_columns());
+    LookBack look_back(writer_, combine_, problem_.scratch_slot(), chains_, tiles_, segments_.all_columns());
     const Expr tile = look_back.claim_tile();
     const Expr chain = writer_.bind(writer_.value(tile % chains_), {0, chains_.range().hi - 1});
     const Value own = writer_.value(tile / chains_);

@@ -79,12 +79,8 @@ class UserKernel {
     const Coordinates group = digits_of(writer_.launch(product(grid)), grid, {0, 1, 2});
     writer_.allocate_shared(body_.code.shared_words);
     // Workgroup memory starts with whatever another kernel left there.
-    for (i64 first = 0; first < body_.code.shared_words; first += writer_.threads()) {
-      Predicate inside;
-      inside.require_below(writer_.thread() + first, body_.code.shared_words);
-      writer_.when(writer_.holds(inside),
-                   [&] { writer_.shared_store(writer_.value(writer_.thread() + first), writer_.word(0)); });
-    }
+    share_numbers(writer_, body_.code.shared_words,
+                  [&](const Expr& word) { writer_.shared_store(writer_.value(word), writer_.word(0)); });
     if (body_.code.shared_words > 0) writer_.barrier();
     run_body(writer_, problem_, kernel_, {leaves_at(group)},
              [&](int output, const Point& point, Value element) { store(output, {point}, {element}); });
@@ -132,7 +128,7 @@ class UserKernel {
       Predicate inside;
       inside.require_below(number, boxes);
       if (repeat == 0) {
-        writer_.when(~writer_.holds(inside), [&] { writer_.emit(ir::Op::finish, ir::Type::none); });
+        writer_.return_if(~writer_.holds(inside));
         inside = {};
       } else {
         // A spare run repeats the last box and stores nothing, so that every coordinate is in range.

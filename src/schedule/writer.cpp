@@ -64,9 +64,13 @@ Expr Writer::launch(const Expr& count) {
     // Symbols whose ranges fit one row get the same kernel as those that do not.
     const auto launched = [&](const Expr& size) { return parameter({Parameter::Kind::value, size}); };
     group = group + emit(Op::group_id, ir::Type::u32, {}, 1) * launched(groups_[0]);
-    when(group >= value(count), [&] { emit(Op::finish, ir::Type::none); });
+    return_if(group >= value(count));
   }
   return bind(group, {0, most - 1});
+}
+
+void Writer::return_if(Value condition) {
+  when(condition, [&] { emit(Op::finish, Type::none); });
 }
 
 Expr Writer::bind(Value value, index::Range range) {
@@ -233,6 +237,14 @@ Stage Writer::finish() {
   const Digest digest = digest_of(done);
   const std::string name = done.name;
   return {{std::move(done), name}, digest, slots_, std::move(used), groups_};
+}
+
+void share_numbers(Writer& writer, i64 count, const std::function<void(const Expr&)>& body) {
+  for (i64 first = 0; first < count; first += writer.threads()) {
+    Predicate inside;
+    inside.require_below(writer.thread() + first, count);
+    writer.when(writer.holds(inside), [&] { body(writer.thread() + first); });
+  }
 }
 
 }  // namespace tensel::schedule

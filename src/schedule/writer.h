@@ -26,6 +26,13 @@ class Writer : public ir::Builder {
   [[nodiscard]] const Expr& thread() const { return thread_; }
   /// Sets the launch to `count` workgroups and returns this one's number.
   Expr launch(const Expr& count);
+  /// Launches whole workgroups for `count` invocations, and returns this one's number, which may be past
+  /// them.
+  Expr launch_invocations(const Expr& count) {
+    return launch(ceil_div(count, threads_)) * threads_ + thread_;
+  }
+  /// Ends the invocation where the condition holds.
+  void return_if(Value condition);
 
   /// An integer as a variable of the index algebra.
   Expr bind(Value value, index::Range range);
@@ -76,5 +83,8 @@ class Writer : public ir::Builder {
   std::vector<Parameter> parameters_;
   std::array<Expr, 2> groups_{1, 1};
 };
+
+/// Shares the numbers below `count` out among a workgroup's invocations.
+void share_numbers(Writer& writer, i64 count, const std::function<void(const Expr&)>& body);
 
 }  // namespace tensel::schedule

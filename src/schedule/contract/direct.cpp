@@ -181,7 +181,7 @@ Schedule schedule_direct(const Product& p, const Target& target) {
   const Order order = completed(p.whole.output.order, p.whole.rank());
   const std::vector<Expr> counts = tile_counts(p.whole.extents, block);
   const Expr blocks = product(counts);
-  const Expr number = writer.launch(ceil_div(blocks, writer.threads())) * writer.threads() + writer.thread();
+  const Expr number = writer.launch_invocations(blocks);
   Predicate inside;
   inside.require_below(number, blocks);
   writer.when(writer.holds(inside), [&] {

@@ -190,7 +190,7 @@ class Tiled {
   }
 
   int partial_buffer(Writer& writer, bool written) const {
-    return writer.buffer(p_.whole.input_slots + 1, "partial", written);
+    return writer.buffer(p_.whole.scratch_slot(), "partial", written);
   }
 
   void store_tile(Writer& writer, Multiplier& multiplier, const Panel& sums, const Spot& corner,
@@ -226,8 +226,7 @@ class Tiled {
 
   [[nodiscard]] Stage add_splits() const {
     Writer writer(target_, "contract_sum", std::min<i64>(usual_threads(target_), 128));
-    const Expr number =
-        writer.launch(ceil_div(vectors_, writer.threads())) * writer.threads() + writer.thread();
+    const Expr number = writer.launch_invocations(vectors_);
     const Coordinates digits =
         writer.bind_digits(number, {product(p_.batches()), rows_, row_vectors_}, completed({}, 3));
     Spot spot{digits[0], digits[1], digits[2] * lanes_, {}};

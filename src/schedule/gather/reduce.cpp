@@ -62,7 +62,7 @@ class GatherReduce {
 
   void fold_tier() {
     std::vector<Expr> box(problem_.rank(), 1);
-    Tier next{tier_.extents, problem_.input_slots + 1 + length(schedule_.scratch), {}};
+    Tier next{tier_.extents, problem_.scratch_slot(length(schedule_.scratch)), {}};
     i64 room = fan_in;
     for (const int axis : reduced_) {
       const i64 extent = std::min(ceil_pow2(tier_.extents[axis].range().hi), room);

@@ -52,12 +52,12 @@ bool has_vague_extents(const Problem& problem) {
 TexelWriter::TexelWriter(const Target& target, std::string name, const Expr& texels)
     : Writer(target, std::move(name), target.gathers() ? 1 : usual_threads(target)),
       texels_(texels),
-      texel_(launch(ceil_div(texels, threads())) * threads() + thread()) {
+      texel_(launch_invocations(texels)) {
   // A draw covers whole rows, and a dispatch whole workgroups.
   const i64 row = target.gathers() ? target.texture_width : threads();
   if (texels.constant() && texels.offset() % row == 0) return;
   const Value number = target.gathers() ? emit(ir::Op::group_id, ir::Type::u32) : value(texel_);
-  when(number >= value(texels), [&] { emit(ir::Op::finish, ir::Type::none); });
+  return_if(number >= value(texels));
   if (!target.gathers()) texel_ = bind(number, {0, std::min(texel_.range().hi, texels.range().hi - 1)});
 }
 
@@ -103,7 +103,7 @@ void OutputWriter::put_results(const Values& computed) {
 
 StateGrid::StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words,
                      i64 bundle, i64 row)
-    : slot_(problem.input_slots + 1 + length(schedule.scratch)),
+    : slot_(problem.scratch_slot(length(schedule.scratch))),
       extents_(std::move(extents)),
       texels_each_(ceil_div(words, texel_words)),
       bundle_(bundle),
@@ -137,7 +137,7 @@ Coordinates StateGrid::own(TexelWriter& writer) const {
   if (row_ > 0) {
     const Expr count = product(bundles());
     const Value down = writer.value(transposed_in_blocks(number, band_rows, row_));
-    writer.when(down >= writer.value(count), [&] { writer.emit(ir::Op::finish, ir::Type::none); });
+    writer.return_if(down >= writer.value(count));
     number = writer.bind_below(down, count);
   }
   Coordinates first = writer.bind_digits(number, bundles(), completed({}, length(extents_)));

@@ -100,7 +100,7 @@ Schedule gather_user_kernel(const Problem& problem, const KernelFamily& kernel, 
   std::vector<Scratch> scratch;
   if (body.needs_alarm(target)) {
     const Value unknown = writer.emit(ir::Op::group_id, ir::Type::u32) & 1;
-    writer.put(problem.input_slots + 1, "alarm", ir::to_words(is_loop_budget_spent(writer, unknown)));
+    writer.put(problem.scratch_slot(), "alarm", ir::to_words(is_loop_budget_spent(writer, unknown)));
     scratch.push_back({writer.texels() * vector_bytes, true, true});
   }
   return {{writer.finish()}, scratch};

@@ -154,7 +154,7 @@ Problem add_scratch(Schedule& schedule, const Problem& whole, std::vector<Expr> 
   const Coordinates at = index::coordinates_of(scratch.limits());
   Expr position = 0;
   for (int axis = 0; axis < scratch.rank(); ++axis) position = position * scratch.extents[axis] + at[axis];
-  scratch.output = {whole.input_slots + 1 + length(schedule.scratch), dtype, position, order, scratch.rank()};
+  scratch.output = {whole.scratch_slot(length(schedule.scratch)), dtype, position, order, scratch.rank()};
   scratch.loads = {scratch.output};
   scratch.source = {{Step::Kind::load, dtype, 0, {}}};
   scratch.result = {{Step::Kind::computed, dtype, 0, {}}};
@@ -176,7 +176,7 @@ Stage write_elements(const Target& target, const char* name, const Problem& to, 
   if (whole_pixels) block[channel_axis] = to.limits()[channel_axis];
   const std::vector<Expr> counts = tile_counts(to.extents, block);
   const Expr blocks = product(counts);
-  const Expr number = writer.launch(ceil_div(blocks, writer.threads())) * writer.threads() + writer.thread();
+  const Expr number = writer.launch_invocations(blocks);
   writer.when(writer.is_below(number, blocks), [&] {
     const Points points = place(enumerate(block, completed({}, to.rank())),
                                 writer.bind_digits(number, counts, order), block, to.extents);

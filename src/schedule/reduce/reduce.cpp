@@ -323,7 +323,7 @@ Schedule schedule_reduce(const Problem& problem, const ReduceFamily& reduce, con
   Schedule schedule;
   std::vector<Partials> levels;
   for (ReduceBox box = box_of(problem, reduce);; box = levels.back().box) {
-    const int slot = problem.input_slots + 1 + length(levels);
+    const int slot = problem.scratch_slot(length(levels));
     Pass::Written written = first_that_fits([&](i64 shrink) {
       return Pass(problem, reduce, box, levels.empty() ? nullptr : &levels.back(), target, shrink)
           .write(slot);

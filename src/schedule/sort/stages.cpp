@@ -14,7 +14,7 @@ constexpr i64 outputs_each = 4;
 
 int Stages::add_scratch(const Expr& words, bool zeroed) {
   schedule_.scratch.push_back({words * 4, zeroed});
-  return problem.input_slots + length(schedule_.scratch);
+  return problem.scratch_slot(length(schedule_.scratch) - 1);
 }
 
 void Stages::fill(const char* name, int slot, const Expr& count,
@@ -26,7 +26,7 @@ void Stages::fill(const char* name, int slot, const Expr& count,
     return;
   }
   Writer writer(target, name, usual_threads(target));
-  const Expr own = writer.launch(ceil_div(count, writer.threads())) * writer.threads() + writer.thread();
+  const Expr own = writer.launch_invocations(count);
   const Value number = writer.position(own);
   writer.when(writer.is_below(own, count), [&] {
     Values words = make(writer, writer.bind_below(number, count));
@@ -79,14 +79,6 @@ Values partition_points(const std::vector<Interval>& intervals, Value longest,
   Values points;
   for (const ir::Local& point : found) points.push_back(point.get());
   return points;
-}
-
-void share_numbers(Writer& writer, i64 count, const std::function<void(const Expr&)>& body) {
-  for (i64 first = 0; first < count; first += writer.threads()) {
-    Predicate inside;
-    inside.require_below(writer.thread() + first, count);
-    writer.when(writer.holds(inside), [&] { body(writer.thread() + first); });
-  }
 }
 
 }  // namespace tensel::schedule

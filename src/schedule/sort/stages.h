@@ -58,7 +58,4 @@ class SharedWords {
   i64 base_;
 };
 
-/// Shares the numbers below `count` out among a workgroup's invocations.
-void share_numbers(Writer& writer, i64 count, const std::function<void(const Expr&)>& body);
-
 }  // namespace tensel::schedule
