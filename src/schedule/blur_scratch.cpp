@@ -29,14 +29,13 @@ BlurScratch::BlurScratch(const Problem& problem, const Target& target, i64 words
 }
 
 void BlurScratch::store(Writer& writer, const Band& band, const Points& points, const Tuples& sums) const {
-  Values words;
-  for (const State& sum : sums) words.append_range(to_words(sum));
+  const Values words = to_words(joined(sums));
   store_lanes(writer, writer.buffer(slot_, "sums", true), DType::uint32, lanes(band, points), words);
 }
 
 Tuples BlurScratch::load(Writer& writer, const Band& band, const Points& points) const {
   const int buffer = writer.buffer(slot_, "sums", false);
-  return group_pixels(load_lanes(writer, buffer, DType::uint32, lanes(band, points)), words_);
+  return in_groups(load_lanes(writer, buffer, DType::uint32, lanes(band, points)), words_);
 }
 
 std::vector<Lane> BlurScratch::lanes(const Band& band, const Points& points) const {

@@ -70,11 +70,22 @@ State select(Value condition, const State& a, const State& b) {
   return result;
 }
 
+State joined(const std::vector<State>& states) {
+  State all;
+  for (const State& state : states) all.append_range(state);
+  return all;
+}
+
+std::vector<State> in_groups(const Values& values, i64 size) {
+  std::vector<State> groups;
+  for (auto first = values.begin(); first != values.end(); first += size)
+    groups.emplace_back(first, first + size);
+  return groups;
+}
+
 Values to_words(const State& state) {
   Values words;
-  for (const Value value : state) {
-    for (const Value word : ir::to_words(value)) words.push_back(word);
-  }
+  for (const Value value : state) words.append_range(ir::to_words(value));
   return words;
 }
 

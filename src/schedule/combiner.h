@@ -28,6 +28,9 @@ class Combiner {
 };
 
 State select(Value condition, const State& a, const State& b);
+/// The states end to end, and the reverse for states of `size` values each.
+State joined(const std::vector<State>& states);
+std::vector<State> in_groups(const Values& values, i64 size);
 Values to_words(const State& state);
 /// A state with the types of `like`.
 State from_words(const State& like, const Values& words);

@@ -1,6 +1,5 @@
 // Maps whose inputs and output run the same way: each invocation handles a few small blocks in registers.
 #include <algorithm>
-#include <numeric>
 
 #include "schedule/families.h"
 #include "schedule/gather/texel.h"

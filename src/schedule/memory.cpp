@@ -187,6 +187,12 @@ void store_lanes(Writer& writer, int buffer, DType dtype, const std::vector<Lane
   }
 }
 
+Values unpack_elements(DType dtype, const Values& words, i64 count) {
+  Values elements;
+  for (i64 i = 0; i < count; ++i) elements.push_back(unpack_element(dtype, words, i));
+  return elements;
+}
+
 bool fill_vectors(const std::vector<Expr>& positions, i64 width) {
   std::vector<Lane> lanes;
   for (const Expr& position : positions) lanes.push_back({position, {}});

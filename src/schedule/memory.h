@@ -23,6 +23,9 @@ Values load_lanes(Writer& writer, int buffer, DType dtype, const std::vector<Lan
 void store_lanes(Writer& writer, int buffer, DType dtype, const std::vector<Lane>& lanes,
                  const Values& values);
 
+/// The first `count` elements of words that `pack_elements` made.
+Values unpack_elements(DType dtype, const Values& words, i64 count);
+
 /// Whether the positions fill aligned vectors of `width` elements, whatever their variables are.
 bool fill_vectors(const std::vector<Expr>& positions, i64 width);
 

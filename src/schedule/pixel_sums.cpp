@@ -47,23 +47,13 @@ void append_pixel(Points& points, Point pixel, i64 channels) {
   }
 }
 
-Tuples group_pixels(const Values& channels, i64 count) {
-  Tuples pixels;
-  for (auto first = channels.begin(); first != channels.end(); first += count)
-    pixels.emplace_back(first, first + count);
-  return pixels;
-}
-
 Tuples trade_pixels(Writer& writer, DType dtype, const Shape& tile, const Order& order, const Points& from,
                     const Tuples& pixels, const Points& to) {
   Tuples packed;
   for (const Values& pixel : pixels) packed.push_back(pack_elements(dtype, pixel));
   Tuples traded;
-  for (const Values& words : trade(writer, tile, {order}, from, packed, to)) {
-    Values& pixel = traded.emplace_back();
-    for (int channel = 0; channel < length(pixels.front()); ++channel)
-      pixel.push_back(unpack_element(dtype, words, channel));
-  }
+  for (const Values& words : trade(writer, tile, {order}, from, packed, to))
+    traded.push_back(unpack_elements(dtype, words, length(pixels.front())));
   return traded;
 }
 
@@ -72,7 +62,7 @@ void store_pixels(Hooks& hooks, const Points& at, const Tuples& pixels) {
   Values channels;
   for (int i = 0; i < length(at); ++i) {
     append_pixel(points, at[i], length(pixels[i]));
-    channels.insert(channels.end(), pixels[i].begin(), pixels[i].end());
+    channels.append_range(pixels[i]);
   }
   hooks.store(points, channels);
 }
@@ -163,7 +153,7 @@ State PixelSums::lift(const Values& pixel) const {
 std::vector<State> PixelSums::load(Hooks& hooks, const Points& pixels) const {
   Points points;
   for (const Point& pixel : pixels) append_pixel(points, pixel, channels_);
-  std::vector<State> terms = group_pixels(hooks.load(points), channels_);
+  std::vector<State> terms = in_groups(hooks.load(points), channels_);
   for (State& term : terms) term = lift(term);
   return terms;
 }

@@ -16,7 +16,6 @@ constexpr int other_axis(int axis) { return row_axis + column_axis - axis; }
 
 /// A pixel's channels, as neighbouring points.
 void append_pixel(Points& points, Point pixel, i64 channels);
-Tuples group_pixels(const Values& channels, i64 count);
 
 /// `trade` for finished pixels, which travel packed into words.
 Tuples trade_pixels(Writer& writer, DType dtype, const Shape& tile, const Order& order, const Points& from,

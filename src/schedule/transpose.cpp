@@ -100,7 +100,7 @@ class Transpose {
     Values elements;
     for (const Values& word : trade(writer_, cells, {order, completed(in_order_, word_axis + 1)}, in_walk,
                                     as_tuples(words), out_walk)) {
-      for (i64 i = 0; i < per_word_; ++i) elements.push_back(unpack_element(dtype, word, i));
+      elements.append_range(unpack_elements(dtype, word, per_word_));
     }
     hooks_.store(placed(elements_of(out_walk)), elements);
   }

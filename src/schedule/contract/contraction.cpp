@@ -47,7 +47,7 @@ std::vector<Expr> Product::depths() const {
 
 Coordinates Product::result_at(const Coordinates& batch, const Expr& row, const Expr& column) const {
   Coordinates at(batch.begin(), batch.end() - 1);
-  for (Expr& digit : unflatten(row, rows())) at.push_back(std::move(digit));
+  at.append_range(unflatten(row, rows()));
   at.push_back(batch.back() * columns() + column);
   return at;
 }

@@ -116,7 +116,7 @@ Schedule gather_attention(const Attending& a, const Target& target) {
       return !std::equal(lane.coordinates.begin(), lane.coordinates.end() - 1, first->coordinates.begin()) ||
              !lane.valid.implies(first->valid);
     });
-    for (const Value result : mix(writer, a, grid, {first, end})) results.push_back(result);
+    results.append_range(mix(writer, a, grid, {first, end}));
     first = end;
   }
   writer.put_results(results);

@@ -79,9 +79,7 @@ Values Panel::get(Writer& writer, const Expr& across_at, const Expr& depth_at) c
   const Value first = writer.value(word_at(across_at, depth_at));
   Values words;
   for (int i = 0; i < vector_words; ++i) words.push_back(writer.shared_load(first + i));
-  Values elements;
-  for (i64 lane = 0; lane < lanes(); ++lane) elements.push_back(unpack_element(dtype, words, lane));
-  return elements;
+  return unpack_elements(dtype, words, lanes());
 }
 
 void Panel::set(Writer& writer, const Expr& across_at, const Expr& depth_at, const Values& elements) const {

@@ -208,9 +208,8 @@ class Tiled {
         writer.when(writer.holds(employed), [&] {
           Values totals;
           for (const Spot& spot : spots) {
-            for (const Value total : multiplier.total(sums, spot.row - corner.row - band * band_rows(),
-                                                      spot.column - corner.column))
-              totals.push_back(total);
+            totals.append_range(multiplier.total(sums, spot.row - corner.row - band * band_rows(),
+                                                 spot.column - corner.column));
           }
           if (tiling_.splits == 1) {
             store_results(writer, spots, totals);

@@ -5,7 +5,6 @@
 // its width, subtracts nothing, and takes the same steps in every invocation.
 #include <algorithm>
 
-#include "core/containers.h"
 #include "schedule/gather/texel.h"
 #include "schedule/pixel_sums.h"
 #include "schedule/tile.h"
@@ -286,26 +285,19 @@ class GatherBlur {
       pixel.valid.require_below(pixel.coordinates[column_axis], pixels_[column_axis]);
     }
     Tuples result;
-    for (const State& packed : means.get(reader, pixels, State(words, reader.word(0)))) {
-      Values& mean = result.emplace_back();
-      for (i64 channel = 0; channel < channels_; ++channel)
-        mean.push_back(unpack_element(dtype, packed, channel));
-    }
+    for (const State& packed : means.get(reader, pixels, State(words, reader.word(0))))
+      result.push_back(unpack_elements(dtype, packed, channels_));
     return result;
   }
 
   void fill_texels(OutputWriter& writer) {
-    std::vector<Coordinates> places;
-    std::vector<int> pixel_of;
-    for (const Point& lane : writer.lanes())
-      pixel_of.push_back(find_or_add(places, {lane.coordinates.begin(), lane.coordinates.end() - 1}));
     Points pixels;
-    for (Coordinates& at : places) {
+    for (Coordinates& at : writer.pixels()) {
       for (const int axis : {image_axis, row_axis}) at[axis] = clamp(at[axis], 0, pixels_[axis] - 1);
       pixels.push_back({at, {}});
     }
     Tuples means;
-    if (length(pixels) <= block && length(pixels) * channels_ <= length(pixel_of)) {
+    if (length(pixels) <= block && length(pixels) * channels_ <= length(writer.lanes())) {
       const bool in_blocks = are_blocks(pixels);
       const Direction across = prepare(column_axis, &*columns_, in_blocks);
       Summer summer(writer, problem_, blur_, across);
@@ -313,10 +305,7 @@ class GatherBlur {
     } else {
       means = means_by_a_pass(writer, pixels);
     }
-    Values results;
-    for (int i = 0; i < length(pixel_of); ++i)
-      results.push_back(pick(writer, writer.lanes()[i].coordinates[channel_axis], means[pixel_of[i]]));
-    writer.put_results(results);
+    writer.put_pixels(means);
     schedule_.stages.push_back(writer.finish());
   }
 

@@ -35,9 +35,7 @@ class MergeSort {
     const Expr texels = buffer.row_stride() / each;
     stages_.fill(name, buffer.slot(), job_.rows * texels, [&](Writer& writer, const Expr& number) {
       const Coordinates at = writer.bind_digits(number, {job_.rows, texels}, {1, 0});
-      Values words;
-      for (const Item& item : make(writer, {at[0], at[1] * each})) words.append_range(item);
-      return words;
+      return joined(make(writer, {at[0], at[1] * each}));
     });
   }
 

@@ -15,6 +15,8 @@ const Gather& gather_of(const Problem& problem) {
 
 i64 lanes_of(const Problem& problem) { return vector_bytes / size_of(problem.output.dtype); }
 
+Coordinates pixel_of(const Point& lane) { return {lane.coordinates.begin(), lane.coordinates.end() - 1}; }
+
 // The height of the blocks of fragments that GPUs commonly shade together.
 constexpr i64 band_rows = 8;
 
@@ -101,6 +103,20 @@ void OutputWriter::put_results(const Values& computed) {
   put(problem_.output.slot, "output", pack_elements(problem_.output.dtype, elements));
 }
 
+std::vector<Coordinates> OutputWriter::pixels() const {
+  std::vector<Coordinates> found;
+  for (const Point& lane : lanes_) find_or_add(found, pixel_of(lane));
+  return found;
+}
+
+void OutputWriter::put_pixels(const std::vector<Values>& channels) {
+  std::vector<Coordinates> found;
+  Values results;
+  for (const Point& lane : lanes_)
+    results.push_back(pick(*this, lane.coordinates.back(), channels[find_or_add(found, pixel_of(lane))]));
+  put_results(results);
+}
+
 StateGrid::StateGrid(Schedule& schedule, const Problem& problem, std::vector<Expr> extents, int words,
                      i64 bundle, i64 row)
     : slot_(problem.scratch_slot(length(schedule.scratch))),
@@ -173,9 +189,7 @@ std::vector<State> StateGrid::get(Writer& writer, const Points& points, const St
   if (bundle_ > 1) padded.back() = padded.back() * bundle_;
   std::vector<Lane> lanes;
   for (const Point& point : points) {
-    Expr number = 0;
-    for (int axis = 0; axis < length(padded); ++axis)
-      number = number * padded[axis] + point.coordinates[axis];
+    Expr number = flatten(point.coordinates, padded, completed({}, length(padded)));
     if (row_ > 0)
       number = transposed_in_blocks(number / bundle_, row_, band_rows) * bundle_ + number % bundle_;
     for (i64 i = 0; i < words; ++i)
@@ -183,15 +197,8 @@ std::vector<State> StateGrid::get(Writer& writer, const Points& points, const St
   }
   const Values loaded = load_lanes(writer, writer.buffer(slot_, "partial", false), DType::uint32, lanes);
   std::vector<State> states;
-  for (auto first = loaded.begin(); first != loaded.end(); first += words)
-    states.push_back(from_words(like, {first, first + words}));
+  for (const Values& own : in_groups(loaded, words)) states.push_back(from_words(like, own));
   return states;
-}
-
-State joined(const std::vector<State>& states) {
-  State all;
-  for (const State& state : states) all.append_range(state);
-  return all;
 }
 
 Value pick(Writer& writer, const Expr& number, const Values& choices) {

@@ -34,6 +34,11 @@ class OutputWriter : public TexelWriter {
   /// Passes what the family computed for each lane through the result's formula. Padding becomes zeros.
   void put_results(const Values& computed);
 
+  /// Where the last axis is the channels: the pixels that the lanes lie in, without that axis.
+  [[nodiscard]] std::vector<Coordinates> pixels() const;
+  /// `put_results`, from all the channels of each of those.
+  void put_pixels(const std::vector<Values>& channels);
+
  private:
   void find_run();
 
@@ -82,8 +87,6 @@ class StateGrid {
   /// The texture's width if the grid is banded, and otherwise 0.
   i64 row_;
 };
-
-State joined(const std::vector<State>& states);
 
 /// The choice that `number` names; the last if it names none.
 Value pick(Writer& writer, const Expr& number, const Values& choices);

@@ -42,9 +42,7 @@ Tuples PixelTile::trade(DType dtype, const std::vector<Spot>& from, const Tuples
   for (const Spot& spot : to) {
     for (int word = 0; word < length(words); ++word)
       words[word] = writer_.shared_load(position_of(spot, word));
-    Values& pixel = traded.emplace_back();
-    for (i64 channel = 0; channel < channels_; ++channel)
-      pixel.push_back(unpack_element(dtype, words, channel));
+    traded.push_back(unpack_elements(dtype, words, channels_));
   }
   return traded;
 }

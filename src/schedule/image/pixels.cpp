@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "core/containers.h"
 #include "ir/scalar_math.h"
 #include "schedule/gather/texel.h"
 
@@ -34,12 +33,8 @@ Stage gather_elements(const Target& target, const char* name, const Problem& to,
     return writer.finish();
   }
   const i64 channels = to.limits()[channel_axis];
-  std::vector<Coordinates> pixels;
-  std::vector<int> pixel_of;
-  for (const Point& lane : writer.lanes())
-    pixel_of.push_back(find_or_add(pixels, {lane.coordinates.begin(), lane.coordinates.end() - 1}));
   Points points;
-  for (const Coordinates& at : pixels) {
+  for (const Coordinates& at : writer.pixels()) {
     Point pixel{at, {}};
     for (int axis = 0; axis < length(at); ++axis) {
       pixel.valid.require_non_negative(at[axis]);
@@ -48,11 +43,7 @@ Stage gather_elements(const Target& target, const char* name, const Problem& to,
     pixel.coordinates.emplace_back();
     append_pixel(points, pixel, channels);
   }
-  const Tuples made = group_pixels(make(writer, points), channels);
-  Values results;
-  for (int i = 0; i < length(pixel_of); ++i)
-    results.push_back(pick(writer, writer.lanes()[i].coordinates[channel_axis], made[pixel_of[i]]));
-  writer.put_results(results);
+  writer.put_pixels(in_groups(make(writer, points), channels));
   return writer.finish();
 }
 
@@ -152,8 +143,7 @@ Problem add_scratch(Schedule& schedule, const Problem& whole, std::vector<Expr> 
   scratch.input_slots = whole.input_slots;
   const Order order = completed({}, scratch.rank());
   const Coordinates at = index::coordinates_of(scratch.limits());
-  Expr position = 0;
-  for (int axis = 0; axis < scratch.rank(); ++axis) position = position * scratch.extents[axis] + at[axis];
+  const Expr position = flatten(at, scratch.extents, order);
   scratch.output = {whole.scratch_slot(length(schedule.scratch)), dtype, position, order, scratch.rank()};
   scratch.loads = {scratch.output};
   scratch.source = {{Step::Kind::load, dtype, 0, {}}};

@@ -28,12 +28,6 @@ constexpr i64 most_taps_down = 2048;
 /// For each of `rows` neighbouring windows, the sums of an invocation's pixels and channels.
 using Block = Tuples;
 
-Values flatten(const Block& block) {
-  Values flat;
-  for (const Values& sums : block) flat.append_range(sums);
-  return flat;
-}
-
 void accumulate(Values& sums, Value weight, const Values& terms) {
   for (int i = 0; i < length(sums); ++i) sums[i] = fma(weight, terms[i], sums[i]);
 }
@@ -87,11 +81,11 @@ class Tiled {
 
     const Block sums = sum_down();
     if (across_ == nullptr || pass_.joint != nullptr) {
-      store(own_columns(), finish(flatten(sums)));
+      store(own_columns(), finish(joined(sums)));
       return writer_.finish_if_it_fits();
     }
     PixelTile tile(writer_, rows, columns_, channels_, most_unrolled_taps + rows);
-    tile.put(own_columns(), flatten(sums));
+    tile.put(own_columns(), joined(sums));
     writer_.barrier();
     if (is_unrolled(*across_)) {
       slide_across(tile);
@@ -159,8 +153,7 @@ class Tiled {
   }
 
   Tuples load(const Points& points) {
-    return group_pixels(pass_.format.load(writer_, *pass_.from, points, pass_.mixed_axes()),
-                        lanes_ * channels_);
+    return in_groups(pass_.format.load(writer_, *pass_.from, points, pass_.mixed_axes()), lanes_ * channels_);
   }
 
   Values weights_of(const Taps& taps) {
@@ -182,10 +175,10 @@ class Tiled {
       for (i64 k = 0; k < down_->count().offset(); ++k)
         column.push_back({down_axis_ == row_axis ? Coordinates{k, shift} : Coordinates{shift, k}, {}});
       const Values weights = Hooks(writer_, *pass_.joint).load(column);
-      return flatten(slide_down(group_pixels(sums, lanes_ * channels_), weights, shift));
+      return joined(slide_down(in_groups(sums, lanes_ * channels_), weights, shift));
     };
-    const int width = length(flatten(zero()));
-    return group_pixels(sum_terms(writer_, across_->count(), width, 1, add_column), lanes_ * channels_);
+    const int width = length(joined(zero()));
+    return in_groups(sum_terms(writer_, across_->count(), width, 1, add_column), lanes_ * channels_);
   }
 
   [[nodiscard]] Expr result_row(const Expr& row) const {
@@ -204,7 +197,7 @@ class Tiled {
     const i64 matrix = writer_.allocate_shared(stretch * rows);
     const Expr own = result_row(writer_.thread() % rows);
     const Expr lag = start_of(*down_, own) - first;
-    const LocalState sums(flatten(zero()));
+    const LocalState sums(joined(zero()));
     const auto each = [&](const Expr& count, const std::function<void(const Expr&)>& body) {
       const i64 last = count.range().hi - 1;
       if (last == 0) return body(0);
@@ -221,17 +214,17 @@ class Tiled {
       writer_.barrier();
       each(ceil_div(min(span - round * stretch, stretch), chunk), [&](const Expr& step) {
         const Tuples terms = load(pixels(first + round * stretch + step * chunk, chunk));
-        Block block = group_pixels(sums.get(), lanes_ * channels_);
+        Block block = in_groups(sums.get(), lanes_ * channels_);
         for (i64 t = 0; t < chunk; ++t) {
           for (i64 row = 0; row < rows; ++row) {
             const Value weight = writer_.shared_load(writer_.value((step * chunk + t) * rows + row + matrix));
             accumulate(block[row], as_real(weight), terms[t]);
           }
         }
-        sums.set(flatten(block));
+        sums.set(joined(block));
       });
     });
-    return group_pixels(sums.get(), lanes_ * channels_);
+    return in_groups(sums.get(), lanes_ * channels_);
   }
 
   /// A band's zeros turn a NaN or an infinity into NaN for windows that do not hold it. That is rare, so an
@@ -239,19 +232,19 @@ class Tiled {
   Block repaired(const Block& block) {
     if (!pass_.has_specials) return block;
     Value total = real(writer_, 0);
-    for (const Value sum : flatten(block)) total = total + sum;
-    const LocalState sums(flatten(block));
+    for (const Value sum : joined(block)) total = total + sum;
+    const LocalState sums(joined(block));
     writer_.when(ir::is_nan(total), [&] {
       Points points = pixels(0, rows);
       for (int i = 0; i < length(points); ++i)
         points[i].coordinates[down_axis_] = result_row(i / (lanes_ * channels_));
       sums.set(sum_windows(writer_, pass_, points, {down_axis_}, 1));
     });
-    return group_pixels(sums.get(), lanes_ * channels_);
+    return in_groups(sums.get(), lanes_ * channels_);
   }
 
   [[nodiscard]] Tuples finish(const Values& sums) const {
-    return group_pixels(pass_.format.finish(sums, channels_), channels_);
+    return in_groups(pass_.format.finish(sums, channels_), channels_);
   }
 
   [[nodiscard]] Points placed(const std::vector<Spot>& spots) const {
@@ -284,9 +277,9 @@ class Tiled {
       return spots;
     };
     const Block sums = slide(zero(), weights_of(*across_), [&](i64 first, i64 count) {
-      return group_pixels(tile.get(runs(first, count)), lanes_ * channels_);
+      return in_groups(tile.get(runs(first, count)), lanes_ * channels_);
     });
-    const Tuples pixels = finish(flatten(sums));
+    const Tuples pixels = finish(joined(sums));
     Points elements;
     for (const Point& pixel : placed(runs(0, rows))) append_pixel(elements, pixel, channels_);
     const int size = size_of(pass_.to->output.dtype);

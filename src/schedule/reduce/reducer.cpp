@@ -156,8 +156,7 @@ std::vector<State> Reducers::fold(Hooks& hooks, const Points& points, const std:
       elements[rows[i]].push_back(
           {values[i], hooks.exists(points[i]), writer_.value(place, ir::register_type(family_.place_dtype))});
     }
-    for (int row = 0; row < length(states); ++row)
-      std::ranges::copy(reducers_[k].fold(elements[row]), std::back_inserter(states[row]));
+    for (int row = 0; row < length(states); ++row) states[row].append_range(reducers_[k].fold(elements[row]));
   }
   return states;
 }

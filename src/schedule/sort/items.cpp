@@ -61,16 +61,11 @@ std::vector<Lane> ItemBuffer::lanes_of(const Points& points) const {
 Items ItemBuffer::get(Writer& writer, const Points& points) const {
   const Values words =
       load_lanes(writer, writer.buffer(slot_, "items", false), DType::uint32, lanes_of(points));
-  Items items;
-  for (auto word = words.begin(); word != words.end(); word += words_)
-    items.emplace_back(word, word + words_);
-  return items;
+  return in_groups(words, words_);
 }
 
 void ItemBuffer::put(Writer& writer, const Points& points, const Items& items) const {
-  Values words;
-  for (const Item& item : items) words.append_range(item);
-  store_lanes(writer, writer.buffer(slot_, "sorted", true), DType::uint32, lanes_of(points), words);
+  store_lanes(writer, writer.buffer(slot_, "sorted", true), DType::uint32, lanes_of(points), joined(items));
 }
 
 void sort_into(Stages& stages, const SortJob& job, const ItemSink& sink) {
