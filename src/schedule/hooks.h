@@ -16,6 +16,9 @@ struct Point {
 /// An invocation passes all its points in one call, which lets neighbours share an access.
 using Points = std::vector<Point>;
 
+/// Variables that only stand for any value take ids from here, far from those that a kernel's own have.
+inline constexpr int first_spare_id = 1 << 20;
+
 class Hooks {
  public:
   Hooks(Writer& writer, const Problem& problem) : writer_(writer), problem_(problem) {}

@@ -8,6 +8,8 @@ namespace tensel::schedule {
 inline constexpr int vector_bytes = 16;
 /// The least that a GPU's cache moves at once.
 inline constexpr i64 sector_bytes = 32;
+/// Most GPUs serve this many invocations at once, from as many one-word banks of workgroup memory.
+inline constexpr i64 banks = 32;
 
 struct Lane {
   /// In elements. It may be anything where `valid` does not hold.

@@ -9,9 +9,6 @@
 namespace tensel::schedule {
 namespace {
 
-// Most GPUs serve this many invocations at once, from as many banks of one word.
-constexpr i64 banks = 32;
-
 struct Arrangement {
   Expr position;
   i64 words = 1;

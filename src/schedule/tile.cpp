@@ -181,10 +181,9 @@ Points place(Points walk, const Coordinates& tile_numbers, const Shape& tile,
 }
 
 Points place_anywhere(Points walk, const Shape& tile, const Shape& limits) {
-  // Far from the ids that a kernel's own variables have.
-  constexpr int first_id = 1 << 20;
   for (int axis = 0; axis < length(tile); ++axis) {
-    const Expr origin = Expr::coordinate(first_id + axis, ceil_div(limits[axis], tile[axis])) * tile[axis];
+    const Expr origin =
+        Expr::coordinate(first_spare_id + axis, ceil_div(limits[axis], tile[axis])) * tile[axis];
     for (Point& point : walk) point.coordinates[axis] = point.coordinates[axis] + origin;
   }
   return walk;

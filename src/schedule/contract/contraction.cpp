@@ -7,13 +7,21 @@
 namespace tensel::schedule::contract {
 namespace {
 
+// The deepest sums that go without tiles: for a group of few columns, for few results, and for any product.
+constexpr i64 few_group_columns = 4;
+constexpr i64 direct_group_depth = 4096;
+constexpr i64 few_results = 64;
+constexpr i64 direct_small_depth = 32;
+constexpr i64 direct_depth = 8;
+
 /// Whether tiles would be mostly empty, or not worth their barriers.
 bool is_narrow(const Product& p) {
   const i64 depth = limit_of(product(p.depths()));
   const i64 columns = limit_of(p.columns());
-  if (p.form.groups && columns <= 4) return depth <= 4096;
-  if (p.whole.small || limit_of(product(p.rows())) * columns <= 64) return depth <= 32;
-  return depth <= 8;
+  if (p.form.groups && columns <= few_group_columns) return depth <= direct_group_depth;
+  if (p.whole.small || limit_of(product(p.rows())) * columns <= few_results)
+    return depth <= direct_small_depth;
+  return depth <= direct_depth;
 }
 
 }  // namespace

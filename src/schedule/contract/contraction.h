@@ -68,6 +68,9 @@ struct Product {
 Coordinates unflatten(const Expr& flat, const std::vector<Expr>& extents);
 inline i64 limit_of(const Expr& extent) { return extent.range().hi; }
 
+/// The workgroup size of the kernels whose invocations share nothing.
+inline i64 direct_threads(const Target& target) { return std::min<i64>(usual_threads(target), 128); }
+
 /// What sums of a type are computed in: float32, float64, uint32 or uint64.
 DType sum_type(DType dtype);
 Value to_sum_type(DType dtype, Value element);

@@ -176,7 +176,7 @@ Schedule gather_squares(const Product& p, const Target& target) {
 }  // namespace
 
 Schedule schedule_direct(const Product& p, const Target& target) {
-  Writer writer(target, "contract_direct", std::min<i64>(usual_threads(target), 128));
+  Writer writer(target, "contract_direct", direct_threads(target));
   const Shape block = choose_block(p, target);
   const Order order = completed(p.whole.output.order, p.whole.rank());
   const std::vector<Expr> counts = tile_counts(p.whole.extents, block);

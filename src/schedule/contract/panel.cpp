@@ -43,13 +43,11 @@ Reading choose_reading(const Factor& factor, DType staged) {
       std::ranges::max_element(loads, {}, [](const Access& load) { return load.order.size(); });
   if (largest == loads.end() || largest->order.empty()) return {true, lanes};
   Reading reading{largest->order.front() != factor.across_axis, lanes};
-  // Far from the ids that a kernel's own variables have.
-  constexpr int first_id = 1 << 20;
-  const Expr line = Expr::coordinate(first_id, INT32_MAX);
+  const Expr line = Expr::coordinate(first_spare_id, INT32_MAX);
   for (; reading.run > 1; reading.run /= 2) {
     Points points;
     for (i64 lane = 0; lane < reading.run; ++lane) {
-      const Expr along = Expr::coordinate(first_id + 1, INT32_MAX / lanes) * reading.run + lane;
+      const Expr along = Expr::coordinate(first_spare_id + 1, INT32_MAX / lanes) * reading.run + lane;
       points.push_back(reading.along_depth ? factor.locate(line, along) : factor.locate(along, line));
     }
     if (fill_vectors(*largest, points, std::min<i64>(reading.run, vector_bytes / size_of(largest->dtype))))

@@ -224,7 +224,7 @@ class Tiled {
   }
 
   [[nodiscard]] Stage add_splits() const {
-    Writer writer(target_, "contract_sum", std::min<i64>(usual_threads(target_), 128));
+    Writer writer(target_, "contract_sum", direct_threads(target_));
     const Expr number = writer.launch_invocations(vectors_);
     const Coordinates digits =
         writer.bind_digits(number, {product(p_.batches()), rows_, row_vectors_}, completed({}, 3));

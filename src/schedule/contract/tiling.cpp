@@ -15,6 +15,16 @@ constexpr i64 core_threads = 1536;
 // Longer loop bodies gain nothing, and take long to compile.
 constexpr i64 most_unrolled_products = 1024;
 constexpr i64 most_fetched_registers = 64;
+// What an invocation needs besides its factors and its sums.
+constexpr i64 base_registers = 40;
+// The sums may take this much workgroup memory, however little the factors do.
+constexpr i64 free_sums_bytes = 20480;
+// The bounds of the search.
+constexpr i64 widest_tile = 256;
+constexpr i64 deepest_tile = 512;
+constexpr i64 fewest_threads = 32;
+constexpr i64 most_threads = 512;
+constexpr i64 most_slices = 32;
 
 // The times are in nanoseconds, fitted to some thousands of tilings on an H200. Only their ratios matter.
 struct Engine {
@@ -52,7 +62,7 @@ class Model {
     if (fetched_registers(tile) > most_fetched_registers || staged_bytes(tile) > target_.shared_bytes)
       return std::nullopt;
     // The sums should not need much more memory than the factors, or fewer workgroups would share a core.
-    const i64 room = std::min(std::max<i64>(staged_bytes(tile), 20480), target_.shared_bytes);
+    const i64 room = std::min(std::max<i64>(staged_bytes(tile), free_sums_bytes), target_.shared_bytes);
     Tiling tiling{tile};
     while (sums_bytes(tiling) > room && tiling.bands < tile.own_rows / worker_.unit) tiling.bands *= 2;
     return sums_bytes(tiling) <= target_.shared_bytes ? std::optional(tiling) : std::nullopt;
@@ -103,8 +113,8 @@ class Model {
   [[nodiscard]] i64 resident(const Tiling& tiling) const {
     const Division& tile = tiling.tile;
     const i64 factors = worker_.matrices ? tile.own_rows / 2 : 2 * tile.own_rows;
-    const i64 registers =
-        40 + factors + fetched_registers(tile) + tile.own_rows * tile.own_columns / worker_.threads;
+    const i64 registers = base_registers + factors + fetched_registers(tile) +
+                          tile.own_rows * tile.own_columns / worker_.threads;
     const i64 by_memory = 4 * target_.shared_bytes / std::max(staged_bytes(tile), sums_bytes(tiling));
     return std::clamp<i64>(std::min(core_registers / registers, core_threads) / threads(tile), 1, by_memory);
   }
@@ -137,7 +147,8 @@ struct Span {
 
 std::vector<Span> spans_for(i64 extent, const Worker& worker) {
   std::vector<Span> spans;
-  for (i64 tile = worker.unit; tile <= std::clamp<i64>(ceil_pow2(extent), worker.unit, 256); tile *= 2) {
+  for (i64 tile = worker.unit; tile <= std::clamp<i64>(ceil_pow2(extent), worker.unit, widest_tile);
+       tile *= 2) {
     for (i64 own = worker.unit; own <= std::min(tile, worker.unit * (worker.matrices ? 4 : 2)); own *= 2)
       spans.push_back({tile, own});
   }
@@ -145,15 +156,15 @@ std::vector<Span> spans_for(i64 extent, const Worker& worker) {
 }
 
 std::vector<Division> divisions_for(const Sizes& sizes, const Worker& worker, const Target& target) {
-  const i64 most_workers = std::min<i64>(target.max_invocations, 512) / worker.threads;
-  const i64 fewest_workers = std::max<i64>(32 / worker.threads, 1);
+  const i64 most_workers = std::min<i64>(target.max_invocations, most_threads) / worker.threads;
+  const i64 fewest_workers = std::max<i64>(fewest_threads / worker.threads, 1);
   const i64 deepest =
-      std::clamp<i64>(ceil_pow2(sizes.depth), 32 * worker.unit / (worker.matrices ? 32 : 1), 512);
+      std::clamp<i64>(ceil_pow2(sizes.depth), 32 * worker.unit / (worker.matrices ? 32 : 1), deepest_tile);
   std::vector<Division> tiles;
   for (const Span& rows : spans_for(sizes.rows, worker)) {
     for (const Span& columns : spans_for(sizes.columns, worker)) {
       Division tile{rows.tile, columns.tile, 1, rows.own, columns.own, 1};
-      for (; tile.workers() <= most_workers && tile.slices <= 32; tile.slices *= 2) {
+      for (; tile.workers() <= most_workers && tile.slices <= most_slices; tile.slices *= 2) {
         if (tile.workers() < fewest_workers) continue;
         for (tile.depth = tile.slices * worker.unit; tile.depth <= deepest; tile.depth *= 2) {
           if (worker.matrices || rows.own * columns.own * tile.depth / tile.slices <=

@@ -17,7 +17,6 @@ constexpr i64 most_ranked_each = 15;
 constexpr i64 most_words_each = 22;
 // Word w holds the 16-bit counters of nibbles w and w + 8.
 constexpr i64 counter_words = 8;
-constexpr i64 banks = 32;
 // A workgroup's sum has two levels, and the lower adds this many.
 constexpr i64 lower_fan_in = 16;
 
