@@ -103,8 +103,7 @@ class Coverer {
     if (count <= most_tried) return unseen;
     fail<ValueError>(
         "export_web: the function may branch on {} unseen, so each extent must be tried. Narrow the ranges "
-        "to "
-        "{} sizes in all, or {}",
+        "to {} sizes in all, or {}",
         fmt::join(names, " and "), most_tried,
         signature.branches_on_sizes
             ? "set branches_on_sizes to false if it does not"

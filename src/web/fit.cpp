@@ -54,15 +54,6 @@ std::optional<std::vector<i64>> solve(std::vector<std::vector<i64>> rows) {
   return solution;
 }
 
-bool is_constant(const Fitter::Series& series) {
-  return std::ranges::all_of(series,
-                             [&](const auto& entry) { return entry.second == series.begin()->second; });
-}
-
-double as_double(DType dtype, i64 bits) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, from_bits(bits, dtype));
-}
-
 }  // namespace
 
 std::optional<u64> Quotient::bits(const Point& point) const {
@@ -70,6 +61,11 @@ std::optional<u64> Quotient::bits(const Point& point) const {
   const double ratio = static_cast<double>(whole) / static_cast<double>(below.evaluate({}, point));
   const Scalar value = is_float(dtype) ? Scalar(root ? std::sqrt(ratio) : ratio) : Scalar(whole);
   return holds(dtype, value) ? std::optional(to_bits(value, dtype)) : std::nullopt;
+}
+
+bool is_constant(const Fitter::Series& series) {
+  return std::ranges::all_of(series,
+                             [&](const auto& entry) { return entry.second == series.begin()->second; });
 }
 
 Fitter::Fitter(const Box& box, std::vector<Point> points) : points_(std::move(points)) {
@@ -169,12 +165,12 @@ std::optional<Quotient> Fitter::fit_constant(DType dtype, const Series& series) 
   std::vector<Quotient> guesses;
   Series rounded;
   for (const auto& [point, bits] : series)
-    rounded[point] = std::llround(std::fmod(as_double(dtype, bits), 1e15));
+    rounded[point] = std::llround(std::fmod(as_double(from_bits(bits, dtype)), 1e15));
   if (const auto whole = fit(rounded)) guesses.push_back({dtype, *whole});
   // A float keeps too few digits of a large count to solve for it.
   const auto& [point, bits] = *series.begin();
   for (const bool root : {false, true}) {
-    const double ratio = std::pow(as_double(dtype, bits), root ? 2 : 1);
+    const double ratio = std::pow(as_double(from_bits(bits, dtype)), root ? 2 : 1);
     for (const auto& [product, values] :
          is_float(dtype) && std::isnormal(ratio) ? products_ : std::vector<Known>()) {
       const auto count = static_cast<double>(values[point]);

@@ -61,4 +61,6 @@ class Fitter {
   std::map<Series, Expr> found_;
 };
 
+bool is_constant(const Fitter::Series& series);
+
 }  // namespace tensel::web

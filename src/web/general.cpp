@@ -211,8 +211,7 @@ std::optional<General::Task> General::fit_task(Fitter& fitter, const std::vector
       series[i] = static_cast<i64>(outline.constants[task.bits.size()].immediate);
     task.bits.push_back(first.immediate);
     std::optional<Quotient>& quotient = task.constants.emplace_back();
-    if (std::ranges::all_of(series, [&](const auto& entry) { return entry.second == series.at(0); }))
-      continue;
+    if (is_constant(series)) continue;
     quotient = fitter.fit_constant(first.dtype, series);
     if (!quotient) return std::nullopt;
   }

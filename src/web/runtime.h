@@ -19,8 +19,7 @@ using Features = std::set<std::string, std::less<>>;
 /// Keeps the lines from "// #if feature" to "// #end" only for those features, follows each
 /// "// #define word replacement", drops comments and spaces, and shortens variables' names. It reads no more
 /// than the runtime uses: statements end in semicolons, and there is no regular expression, class, label or
-/// nested
-/// "#if".
+/// nested "#if".
 std::string compact(std::string_view script, const Features& features);
 
 /// A string literal, for JavaScript and TypeScript. Of ASCII text it is JSON too.

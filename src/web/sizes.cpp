@@ -125,8 +125,7 @@ class Prober {
         !std::ranges::all_of(sample->sources, is_known)) {
       fail<ValueError>(
           "export_web: the function makes a tensor of host data that changes with {}; compute it with "
-          "Tensel's "
-          "operations, or make it an input",
+          "Tensel's operations, or make it an input",
           signature_.sizes.back().name);
     }
     return sample.has_value();

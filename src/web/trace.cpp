@@ -188,6 +188,7 @@ Sample Tracer::sample(const Point& point, Weights* weights) {
   for (plan::Task& task : sample.draft.tasks)
     std::ranges::transform(task.fused.scalars, task.fused.scalars.begin(), position_of);
   for (const graph::NodePtr& argument : arguments) {
+    // For its check against the target's limits.
     plan::buffer_bytes(*argument, target_);
     sample.bytes.push_back(storage_bytes(*argument));
   }

@@ -70,7 +70,6 @@ class Tracer {
   Tracer(const Signature& signature, const Target& target) : signature_(signature), target_(target) {}
 
   [[nodiscard]] const Signature& signature() const { return signature_; }
-  [[nodiscard]] const Target& target() const { return target_; }
 
   /// Adds the bytes of what the function captures to `weights`, if given.
   Sample sample(const Point& point, Weights* weights = nullptr);

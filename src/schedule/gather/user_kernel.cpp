@@ -51,8 +51,7 @@ Schedule gather_user_kernel(const Problem& problem, const KernelFamily& kernel, 
   if (!body.block) {
     throw DeviceError(
         "kernel: a tiled kernel needs workgroups, which OpenGL ES 3.0 lacks; use a Vulkan device, or write "
-        "the "
-        "kernel in the simple form");
+        "the kernel in the simple form");
   }
   const Shape& block = *body.block;
   OutputWriter writer(target, "kernel", problem);
