@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <atomic>
-#include <cctype>
 #include <chrono>
 #include <future>
 #include <map>
@@ -21,11 +21,6 @@ namespace fs = std::filesystem;
 
 // Each holds a picture or two in memory, and more than this wait for the device anyway.
 constexpr unsigned most_workers = 32;
-
-std::string in_lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 /// Hidden files are left out, as by a shell's `*`. Some are a Mac's notes on the picture of the same name.
 std::vector<fs::path> pictures_in(const fs::path& folder) {
@@ -60,7 +55,7 @@ void check_nothing_is_lost(const std::vector<Files>& pairs) {
     }
     // Many file systems, such as those of memory cards, ignore case.
     const auto [earlier, added] =
-        sources.emplace(in_lower_case(fs::weakly_canonical(output).string()), input);
+        sources.emplace(CLI::detail::to_lower(fs::weakly_canonical(output).string()), input);
     if (!added) {
       throw ValueError(fmt::format("'{}' and '{}' would both be written to '{}'; give them separate folders",
                                    earlier->second, input, output));
@@ -87,7 +82,7 @@ std::string attempt(const Files& files, const Job& job, const std::shared_future
 }  // namespace
 
 bool names_picture(const fs::path& path) {
-  const std::string extension = in_lower_case(path.extension().string());
+  const std::string extension = CLI::detail::to_lower(path.extension().string());
   return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
 }
 

@@ -66,9 +66,8 @@ class Rows {
     for (i64 i = 0; i < input.size(); ++i) {
       if (!is_right(i, result_[i])) throw Error(fmt::format("bench: {} is wrong at element {}", name, i));
     }
-    const double warm_up_ms = input.device().is_software() ? 0 : BenchmarkOptions().warm_up_ms;
     const double ms =
-        benchmark([&] { return function(Tensors{input}); }, {.warm_up_ms = warm_up_ms}).median_ms;
+        benchmark([&] { return function(Tensors{input}); }, benchmark_options(input.device())).median_ms;
     if (copy_ms_ == 0) copy_ms_ = ms;
     const auto bytes_moved = static_cast<double>(2 * input.storage_size());
     progress.reset();

@@ -1,4 +1,4 @@
-// tensel blur
+// tensel blur: box and Gaussian blurs of one picture or many.
 #include <CLI/CLI.hpp>
 
 #include "batch.h"

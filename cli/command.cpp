@@ -25,13 +25,21 @@ std::function<bool()> add_json_flag(CLI::App& command) {
   return [flag] { return flag->as<bool>(); };
 }
 
-std::string decimal(const std::string& text) {
+int integer_from(const std::string& text) {
   std::int32_t value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error == std::errc::result_out_of_range) throw CLI::ValidationError(text + " is out of range");
   if (error != std::errc() || stop != end) throw CLI::ValidationError("'" + text + "' is not a whole number");
-  return std::to_string(value);
+  return value;
+}
+
+std::string decimal(const std::string& text) { return std::to_string(integer_from(text)); }
+
+Shape shape_from(const std::string& text) {
+  Shape shape;
+  for (const std::string& extent : CLI::detail::split(text, ',')) shape.push_back(integer_from(extent));
+  return shape;
 }
 
 void run(const Files& files, const Job& job) {
@@ -54,10 +62,18 @@ void run(const Files& files, const Job& job) {
   progress.reset();
 
   note_software(result.device());
-  fmt::print("{}: {} [{}] on {}\n", files.output, name_of(result.dtype()), fmt::join(result.shape(), ", "),
-             result.device().name());
+  report_written(files.output, result);
   fmt::print("  open and read {:.1f} ms, compile and run {:.1f} ms, write {:.1f} ms\n", read_ms, compute_ms,
              write_ms);
+}
+
+void report_written(const std::filesystem::path& path, const Tensor& tensor) {
+  fmt::print("{}: {} [{}] on {}\n", path.string(), name_of(tensor.dtype()), fmt::join(tensor.shape(), ", "),
+             tensor.device().name());
+}
+
+BenchmarkOptions benchmark_options(const Device& device) {
+  return device.is_software() ? BenchmarkOptions{.warm_up_ms = 0} : BenchmarkOptions();
 }
 
 void report_error(const std::string& message) {

@@ -37,6 +37,9 @@ std::function<bool()> add_json_flag(CLI::App& command);
 
 /// For `Option::transform`. Accepts only decimal integers: CLI11 would read 010 as 8, and nothing as 0.
 std::string decimal(const std::string& text);
+/// As strictly: one number, and extents with commas between.
+int integer_from(const std::string& text);
+Shape shape_from(const std::string& text);
 
 /// At the first separator. `form` is for the error if there is none.
 std::pair<std::string, std::string> split(const std::string& text, char separator, std::string_view form);
@@ -66,6 +69,12 @@ struct Job {
 
 /// Prints what was written, and how long each step took.
 void run(const Files& files, const Job& job);
+
+/// Prints the line that says what a file now holds.
+void report_written(const std::filesystem::path& path, const Tensor& tensor);
+
+/// A software driver has no clocks to warm up.
+BenchmarkOptions benchmark_options(const Device& device);
 
 /// Prints one line on standard error.
 void report_error(const std::string& message);

@@ -1,4 +1,4 @@
-// tensel cumsum
+// tensel cumsum: running sums of a .npy array.
 #include <CLI/CLI.hpp>
 
 #include "command.h"

@@ -1,4 +1,4 @@
-// tensel devices
+// tensel devices: the devices, best first.
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>

@@ -1,4 +1,4 @@
-// tensel export
+// tensel export: a model or a kernel as a module for the browser.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -26,10 +26,7 @@ WebInput input_from(const std::string& text) {
   constexpr std::string_view form = "NAME=TYPE:EXTENT,...";
   const auto [name, described] = split(text, '=', form);
   const auto [type, extents] = split(described, ':', form);
-  WebInput input{name, dtype_named(type)};
-  for (const std::string& extent : CLI::detail::split(extents, ','))
-    input.shape.push_back(std::stoi(decimal(extent)));
-  return input;
+  return {name, dtype_named(type), shape_from(extents)};
 }
 
 /// NAME:AXIS, or NAME:AXIS=LEAST,MOST
@@ -39,10 +36,10 @@ void add_dynamic_axis(std::vector<WebInput>& inputs, const std::string& text) {
   const auto [name, axis] = split(text.substr(0, equals), ':', form);
   const auto input = std::ranges::find(inputs, name, &WebInput::name);
   if (input == inputs.end()) throw CLI::ValidationError("--dynamic names " + name + ", which is no input");
-  WebRange& range = input->dynamic[std::stoi(decimal(axis))];
+  WebRange& range = input->dynamic[integer_from(axis)];
   if (equals == std::string::npos) return;
   const auto [least, most] = split(text.substr(equals + 1), ',', form);
-  range = {std::stoi(decimal(least)), std::stoi(decimal(most))};
+  range = {integer_from(least), integer_from(most)};
 }
 
 /// A uniform with no value is an input of the page's.

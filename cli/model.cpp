@@ -1,8 +1,7 @@
-// The subcommands' work on ONNX models.
+// Loading, running and timing ONNX models, for the subcommands that take one.
 #include "model.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <chrono>
@@ -11,13 +10,15 @@
 
 #include "json.h"
 #include "progress.h"
-#include "tensel/trace.h"
 
 namespace tensel::cli {
 namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
+
+// Leaves room for a number and an extension in the 255 bytes that file systems allow a name.
+constexpr std::size_t longest_stem = 200;
 
 double ms_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
@@ -27,29 +28,11 @@ double ms_since(Clock::time_point start) {
 fs::path file_for(std::string name, std::set<std::string>& taken) {
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
-  name.resize(std::min<std::size_t>(name.size(), 200));
+  name.resize(std::min(name.size(), longest_stem));
   std::string stem = name;
   for (int i = 2; !taken.insert(CLI::detail::to_lower(stem)).second; ++i)
     stem = fmt::format("{}_{}", name, i);
   return stem + ".npy";
-}
-
-Json profile_as_json(const ModelProfile& profile, const std::string& language) {
-  Json kernels = Json::array();
-  for (const auto& [kernel, nodes, result, ms] : profile.kernels) {
-    kernels.push_back({{"name", kernel.name},
-                       {"ms", ms},
-                       {"nodes", nodes},
-                       {"operations", kernel.operations},
-                       {"result", result},
-                       {"workgroups", kernel.workgroups},
-                       {"workgroup_size", kernel.workgroup_size},
-                       {"shared_bytes", kernel.shared_bytes}});
-    if (!language.empty()) kernels.back()["source"] = kernel.source(language);
-  }
-  return {{"device", as_json(default_device())},        {"kernels", kernels},
-          {"weight_bytes", profile.weight_bytes},       {"output_bytes", profile.output_bytes},
-          {"temporary_bytes", profile.temporary_bytes}, {"live_bytes", profile.live_bytes}};
 }
 
 }  // namespace
@@ -99,8 +82,7 @@ Tensors ModelArguments::tensors(const Model& model, bool needs_files) const {
     if (needs_files || value.find_first_not_of("0123456789,") != std::string::npos) {
       shape = arrays.emplace(name, load_npy(value)).first->second.shape();
     } else {
-      for (const std::string& extent : CLI::detail::split(value, ','))
-        shape.push_back(std::stoi(decimal(extent)));
+      shape = shape_from(value);
     }
   }
   if (needs_files) return model.ordered(arrays);
@@ -126,8 +108,7 @@ void run_model(const fs::path& path, const ModelArguments& arguments, const fs::
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const fs::path file = one_file ? destination : destination / file_for(model.outputs()[i].name, taken);
     save_npy(file, outputs[i]);
-    fmt::print("{}: {} [{}] on {}\n", file.string(), name_of(outputs[i].dtype()),
-               fmt::join(outputs[i].shape(), ", "), model.device().name());
+    report_written(file, outputs[i]);
   }
 }
 
@@ -151,9 +132,8 @@ void bench_model(const fs::path& path, const ModelArguments& arguments, bool jso
   host_to_host();
   const double first_ms = ms_since(start);
 
-  const Timing timing = benchmark([&] { return model.call(inputs); },
-                                  {.warm_up_ms = device.is_software() ? 0 : BenchmarkOptions().warm_up_ms});
-  std::vector<double> times(5 * timing.calls_per_batch);
+  const Timing timing = benchmark([&] { return model.call(inputs); }, benchmark_options(device));
+  std::vector<double> times(BenchmarkOptions().batches * timing.calls_per_batch);
   for (double& ms : times) {
     const auto began = Clock::now();
     host_to_host();
@@ -172,38 +152,6 @@ void bench_model(const fs::path& path, const ModelArguments& arguments, bool jso
   fmt::print("{:<24}{:>10.1f} ms\n", "load and first result", first_ms);
   fmt::print("{:<24}{:>10.3f} ms\n", "on the device", timing.median_ms);
   fmt::print("{:<24}{:>10.3f} ms\n", "host to host", host_to_host_ms);
-}
-
-void define_explain(CLI::App& command) {
-  struct Options {
-    std::string path;
-    std::string language;
-    std::string trace;
-    ModelArguments arguments;
-  };
-  const auto options = std::make_shared<Options>();
-  command.add_option("model", options->path, "The ONNX file")->required()->type_name("FILE");
-  options->arguments.add_to(command);
-  command.add_option("--source", options->language, "Also print each kernel's code")
-      ->check(CLI::IsMember({"spirv", "glsl-es", "wgsl", "ir"}));
-  command.add_option("--trace", options->trace, "Also write the kernels as a trace that Perfetto opens")
-      ->type_name("FILE.json");
-  command.callback([options, wants_json = add_json_flag(command)] {
-    std::error_code missing;
-    if (fs::equivalent(options->trace, options->path, missing))
-      throw CLI::ValidationError("--trace would replace the model");
-    const Model model = options->arguments.load(options->path);
-    const ModelProfile profile = with_progress(
-        "timing the kernels", [&] { return model.profile(options->arguments.tensors(model, false)); });
-    note_software(model.device());
-    if (!options->trace.empty()) save_trace(options->trace, profile);
-    if (wants_json()) return print_json(profile_as_json(profile, options->language));
-    for (const Port& port : model.inputs()) fmt::print("input '{}': {}\n", port.name, to_string(port));
-    for (const Port& port : model.outputs()) fmt::print("output '{}': {}\n", port.name, to_string(port));
-    fmt::print("{}\n", to_string(profile));
-    for (std::size_t i = 0; i < profile.kernels.size() && !options->language.empty(); ++i)
-      fmt::print("\n== kernel {}\n{}\n", i, profile.kernels[i].kernel.source(options->language));
-  });
 }
 
 }  // namespace tensel::cli

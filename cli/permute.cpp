@@ -1,4 +1,4 @@
-// tensel permute
+// tensel permute: a .npy array with its axes reordered.
 #include <CLI/CLI.hpp>
 
 #include "command.h"

@@ -1,6 +1,4 @@
-// tensel run
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+// tensel run: a model or a user's kernel, from files to files.
 
 #include <CLI/CLI.hpp>
 
@@ -59,8 +57,7 @@ void run_kernel(const Options& options) {
     } else {
       save_npy(path, output);
     }
-    fmt::print("{}: {} [{}] on {}\n", path.string(), name_of(output.dtype()), fmt::join(output.shape(), ", "),
-               output.device().name());
+    report_written(path, output);
   }
 }
 
