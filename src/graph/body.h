@@ -1,6 +1,8 @@
 // A user's kernel, lifted into the IR. It reads and writes tensors by their logical coordinates.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "core/target.h"
@@ -42,6 +44,8 @@ struct Body {
   /// It sees no extents, and uses its coordinates only to read at them. So any shape of its rank would serve.
   bool pointwise = false;
   Digest digest;
+  /// What the same call of the same kernel gives for another target.
+  std::function<std::shared_ptr<const Body>(const Target&)> lift_again;
 
   [[nodiscard]] bool is_tiled() const { return !block; }
   /// Whether the kernel must check that the driver let its loops finish.

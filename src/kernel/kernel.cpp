@@ -215,26 +215,22 @@ Shape grid_of(Shape groups) {
   return groups;
 }
 
-/// A body, with what it was made from.
-struct Lifted : graph::Body {
-  struct Origin {
-    kernel::Text text;
-    KernelOptions options;
-    kernel::Signature signature;
-  } origin;
+/// What a body is made from.
+struct Origin {
+  kernel::Text text;
+  KernelOptions options;
+  kernel::Signature signature;
 };
 
-BodyPtr lifted(const Lifted::Origin& origin, const Target& target) {
+BodyPtr lifted(const Origin& origin, const Target& target) {
   const kernel::Prelude prelude(origin.text, origin.options, origin.signature);
   const kernel::Shader shader(prelude.compile());
-  return std::make_shared<const Lifted>(Lifted{lift(shader, prelude, origin.signature, target), origin});
+  graph::Body body = lift(shader, prelude, origin.signature, target);
+  body.lift_again = std::bind_front(lifted, origin);
+  return std::make_shared<const graph::Body>(std::move(body));
 }
 
 }  // namespace
-
-BodyPtr kernel::lift_again(const graph::Body& body, const Target& target) {
-  return lifted(static_cast<const Lifted&>(body).origin, target);
-}
 
 kernel::LiftFor::LiftFor(const Target& target) { chosen_target = &target; }
 kernel::LiftFor::~LiftFor() { chosen_target = nullptr; }

@@ -1,9 +1,7 @@
 // The target that users' kernels are lifted for.
 #pragma once
 
-#include <memory>
-
-#include "graph/body.h"
+#include "core/target.h"
 
 namespace tensel::kernel {
 
@@ -15,8 +13,5 @@ class LiftFor {
   LiftFor& operator=(const LiftFor&) = delete;
   ~LiftFor();
 };
-
-/// What the same call of the same kernel gives for another target. The body must be from `Kernel::call`.
-std::shared_ptr<const graph::Body> lift_again(const graph::Body& body, const Target& target);
 
 }  // namespace tensel::kernel

@@ -12,7 +12,6 @@
 #include "emit/glsl/emit.h"
 #include "emit/spirv/emit.h"
 #include "emit/wgsl/emit.h"
-#include "kernel/target.h"
 #include "tensor/nodes.h"
 
 namespace tensel {
@@ -50,7 +49,7 @@ std::string browser_source(const Planned& planned, const plan::Launch& launch, c
     auto* call = std::get_if<graph::Kernel>(&entry.recipe);
     if (call == nullptr) continue;
     std::shared_ptr<const graph::Body>& body = bodies[call->body.get()];
-    if (!body) body = kernel::lift_again(*call->body, target);
+    if (!body) body = call->body->lift_again(target);
     call->body = body;
   }
   const plan::Program program = plan::Planner(target).plan(snapshot, planned.options);
