@@ -137,13 +137,18 @@ std::vector<fs::path> export_web(const Function& function, const fs::path& folde
   }
 
   Outside outside{length(inputs)};
-  const auto [weights, ends] = gather_outside(signature, backends, outside);
+  auto [weights, ends] = gather_outside(signature, backends, outside);
   Features features;
   if (!weights.empty()) features.insert("weights");
   if (outside.streams > 0) features.insert("random");
   std::string module = fmt::format("let backends={{}},spec={{name:{},{}", quote(options.name),
                                    write_interface(signature, outputs, features));
-  if (!weights.empty()) module += fmt::format(",weights:[{}]", fmt::join(ends, ","));
+  if (!weights.empty()) {
+    // The file ends in a mark of its content, as a page's cache may pair a module with older weights.
+    const std::array mark{static_cast<u32>(digest_of(weights).low)};
+    module += fmt::format(",weights:[{}],mark:{}", fmt::join(ends, ","), mark[0]);
+    weights.append_range(std::as_bytes(std::span(mark)));
+  }
   if (outside.streams > 0) module += fmt::format(",streams:{}", outside.streams);
   for (const Backend& backend : backends) {
     try {

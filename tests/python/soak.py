@@ -42,12 +42,14 @@ def soak(rounds):
     # The first round meets the whole range of sizes.
     shapes = [SHAPES[i] for i in np.linspace(0, len(SHAPES) - 1, SHAPES_PER_ROUND, dtype=int)]
     for number in range(rounds):
+        # An integer argument has traces of its own past the range of each integer type.
+        k = number % 100
         for shape in shapes:
-            a = np.full(shape, number % 100, np.float32)
+            a = np.full(shape, k, np.float32)
             x = ts.asarray(a)
             assert (np.asarray(x + number) == a + number).all()
             assert (np.asarray(ts.sum(x, axis=1)) == a.sum(1)).all()
-            assert (np.asarray(scaled(x, number)[0]) == a * number).all()
+            assert (np.asarray(scaled(x, k)[0]) == a * k).all()
         shapes = random.Random(number).sample(SHAPES, SHAPES_PER_ROUND)
         del a, x
         stats = ts.stats()

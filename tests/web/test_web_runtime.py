@@ -148,10 +148,12 @@ def test_programs_of_different_sizes_use_each_others_tensors(browser, backend):
 def test_weights_of_another_export_are_refused(browser):
     weight = ts.asarray(iota(8))
     module = browser.export(lambda x: x + weight, [iota(8)])
-    script = """({ module }) => Promise.all([new ArrayBuffer(16), "/absent.bin"].map(
+    other = browser.export(lambda x: x + ts.asarray(-iota(8)), [iota(8)]).replace(".js", ".bin")
+    script = """({ module, other }) => Promise.all([new ArrayBuffer(16), "/absent.bin", other].map(
         (weights) => errorOf(() => open(module, "webgl2", { weights }))))"""
-    short, absent = browser.evaluate(script, module=module)
-    assert "the weights have 16 bytes, not 32" in short
+    short, absent, stale = browser.evaluate(script, module=module, other=other)
+    assert "the weights have 16 bytes, not 36" in short
+    assert "the weights have other values" in stale
     assert "cannot fetch /absent.bin: status 404" in absent
 
 

@@ -283,8 +283,10 @@ export const load = async (options = {}) => {
     await Promise.all(first.map(async (kernel) => (pipelines[kernel] = await gpu.compile(kernels[kernel], 1))));
     // #if weights
     const data = await arriving;
-    if (data.byteLength != spec.weights.at(-1))
-      fail(`the weights have ${data.byteLength} bytes, not ${spec.weights.at(-1)}; use the file of this export`);
+    const total = spec.weights.at(-1) + 4;
+    const refuse = (why) => fail(`the weights ${why}; use the file of this export`);
+    if (data.byteLength != total) refuse(`have ${data.byteLength} bytes, not ${total}`);
+    if (new DataView(data).getUint32(total - 4, true) != spec.mark) refuse("have other values");
     weights = spec.weights.slice(1).map((end, i) => {
       const bytes = end - spec.weights[i];
       return fits(bytes) && store(new Uint8Array(data, spec.weights[i], bytes), bytes);
