@@ -6,7 +6,7 @@ option(TENSEL_BUILD_CLI "Build the tensel command and the examples" ${PROJECT_IS
 option(TENSEL_BUILD_PYTHON "Build the Python extension" OFF)
 option(TENSEL_BUILD_TESTS "Build the C++ tests" OFF)
 option(TENSEL_BUILD_FUZZERS "With the tests, link the libFuzzer targets; needs Clang" OFF)
-option(TENSEL_UNITY_BUILD "Compile each folder of the library as one unit; turn it off for quick rebuilds" ON)
+option(TENSEL_UNITY_BUILD "Compile each folder as one unit; turn it off for quick rebuilds" ON)
 option(TENSEL_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -31,6 +31,7 @@ target_compile_options(tensel_warnings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TENSEL_WERROR}>:-Werror>)
 
 include(cmake/notices.cmake)
+include(cmake/unity.cmake)
 add_subdirectory(src)
 if(TENSEL_BUILD_CLI OR TENSEL_BUILD_PYTHON)
   add_subdirectory(cli)

@@ -7,10 +7,13 @@ find_package(Threads REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tensel_cli STATIC ${sources})
+tensel_unite(tensel_cli ${sources})
 target_compile_definitions(tensel_cli PRIVATE TENSEL_VERSION="${PROJECT_VERSION}")
 # The time goes in the library. This is mostly CLI11's templates, which are slow to optimise.
 target_compile_options(tensel_cli PRIVATE $<$<CONFIG:Release>:-O1>)
-target_precompile_headers(tensel_cli PRIVATE <CLI/CLI.hpp> <fmt/format.h> <nlohmann/json.hpp>)
+if(NOT TENSEL_UNITY_BUILD)
+  target_precompile_headers(tensel_cli PRIVATE <CLI/CLI.hpp> <fmt/format.h> <nlohmann/json.hpp>)
+endif()
 target_link_libraries(tensel_cli PRIVATE tensel tensel_warnings CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   Threads::Threads)
 

@@ -8,7 +8,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct BlurOptions {
   std::vector<std::string> inputs;
   std::string output;
   std::string format;
@@ -19,7 +19,7 @@ struct Options {
   int quality = image::WriteOptions().quality;
 };
 
-Job make_job(const Options& options) {
+Job make_job(const BlurOptions& options) {
   const auto writing = std::make_shared<image::WriteOptions>(image::WriteOptions{.quality = options.quality});
   const image::FilterOptions filter{.edge = image::edge_named(options.edge),
                                     .alpha = options.no_alpha ? std::optional(false) : std::nullopt};
@@ -38,7 +38,7 @@ Job make_job(const Options& options) {
       .write = [writing](const auto& path, const Tensor& result) { image::write(path, result, *writing); }};
 }
 
-void blur(const Options& options) {
+void blur(const BlurOptions& options) {
   if (!options.radius && !options.sigma) throw CLI::RequiredError("--radius or --sigma");
   std::error_code missing;
   const bool to_folder = options.output.ends_with('/') || fs::is_directory(options.output, missing);
@@ -66,7 +66,7 @@ void blur(const Options& options) {
 }  // namespace
 
 void define_blur(CLI::App& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BlurOptions>();
   command.add_option("input", options->inputs, "The PNG or JPEG pictures to read, or folders of them")
       ->required()
       ->type_name("PATH");

@@ -6,12 +6,12 @@
 namespace tensel::cli {
 
 void define_cumsum(CLI::App& command) {
-  struct Options {
+  struct CumsumOptions {
     Files files;
     std::optional<int> axis;
     ScanOptions scan;
   };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CumsumOptions>();
   add_files(command, options->files, "The .npy array");
   command.add_option("--axis", options->axis, "The axis to sum along; without it, the array is flattened")
       ->transform(decimal);

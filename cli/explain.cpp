@@ -34,13 +34,13 @@ Json profile_as_json(const ModelProfile& profile, const std::string& language) {
 }  // namespace
 
 void define_explain(CLI::App& command) {
-  struct Options {
+  struct ExplainOptions {
     std::string path;
     std::string language;
     std::string trace;
     ModelArguments arguments;
   };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExplainOptions>();
   command.add_option("model", options->path, "The ONNX file")->required()->type_name("FILE");
   options->arguments.add_to(command);
   command.add_option("--source", options->language, "Also print each kernel's code")

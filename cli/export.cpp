@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct ExportOptions {
   std::string source;
   std::string folder;
   std::vector<std::string> inputs;
@@ -43,7 +43,7 @@ void add_dynamic_axis(std::vector<WebInput>& inputs, const std::string& text) {
 }
 
 /// A uniform with no value is an input of the page's.
-std::vector<fs::path> export_kernel(Options options) {
+std::vector<fs::path> export_kernel(ExportOptions options) {
   std::vector<WebInput> inputs;
   std::ranges::transform(options.inputs, std::back_inserter(inputs), input_from);
   for (const std::string& axis : options.dynamic) add_dynamic_axis(inputs, axis);
@@ -79,7 +79,7 @@ std::vector<fs::path> export_kernel(Options options) {
   return export_web(function, options.folder, inputs, web);
 }
 
-std::vector<fs::path> export_model(Options options) {
+std::vector<fs::path> export_model(ExportOptions options) {
   options.model.inputs = options.inputs;
   const Model model = options.model.load(options.source);
   std::vector<WebInput> inputs;
@@ -93,7 +93,7 @@ std::vector<fs::path> export_model(Options options) {
 }  // namespace
 
 void define_export(CLI::App& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ExportOptions>();
   const auto add_list = [&](const std::string& name, auto& values, const std::string& help) {
     return command.add_option(name, values, help)->allow_extra_args(false);
   };

@@ -6,11 +6,11 @@
 namespace tensel::cli {
 
 void define_permute(CLI::App& command) {
-  struct Options {
+  struct PermuteOptions {
     Files files;
     std::vector<int> axes;
   };
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PermuteOptions>();
   add_files(command, options->files, "The .npy array");
   command
       .add_option("--axes", options->axes,

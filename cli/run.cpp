@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct RunOptions {
   std::string source;
   std::string destination;
   std::vector<std::string> inputs;
@@ -19,7 +19,7 @@ struct Options {
   ModelArguments model;
 };
 
-void run_kernel(const Options& options) {
+void run_kernel(const RunOptions& options) {
   const fs::path destination = options.destination;
   const bool one_file = destination.extension() == ".npy" || names_picture(destination);
   if (one_file && options.kernel.outputs.size() > 1)
@@ -64,7 +64,7 @@ void run_kernel(const Options& options) {
 }  // namespace
 
 void define_run(CLI::App& command) {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<RunOptions>();
   command.add_option("source", options->source, "A .onnx model, or a GLSL kernel")
       ->required()
       ->type_name("FILE");

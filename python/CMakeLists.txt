@@ -13,13 +13,16 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+tensel_unite(_core ${sources})
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(_core PRIVATE tensel_cli tensel tensel_warnings)
 # Drivers carry their own copies of the shader libraries, which must not bind to these.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 # The C++ library of the system, or one that another package has loaded, may be older than GCC's.
 target_link_options(_core PRIVATE -static-libstdc++)
-target_precompile_headers(_core PRIVATE src/bindings.h)
+if(NOT TENSEL_UNITY_BUILD)
+  target_precompile_headers(_core PRIVATE src/bindings.h)
+endif()
 
 nanobind_add_stub(tensel_stubs MODULE tensel._core RECURSIVE PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
   OUTPUT ${package}/_core/__init__.pyi ${package}/_core/image.pyi ${package}/_core/nn.pyi DEPENDS _core

@@ -2,15 +2,10 @@
 # Installs what is missing, builds, and runs the C++ and Python tests. Arguments go to pytest.
 source "$(dirname "$0")/common.sh"
 
-# The comparison with TF.js runs it in a browser.
-install_browser() {
-  # Ubuntu offers Chromium only as a snap. Without it, that test says that it skipped.
-  if ! command -v chromium >/dev/null && grep -qx ID=debian /etc/os-release; then apt_install chromium; fi
-}
-
 install_build_tools
 apt_install libgtest-dev libgmock-dev librapidcheck-dev vulkan-validationlayers
-install_browser
+# Ubuntu offers Chromium only as a snap. Without it, the tests that need a browser say that they skipped.
+if ! command -v chromium >/dev/null && grep -qx ID=debian /etc/os-release; then apt_install chromium; fi
 pip_install_listed project optional-dependencies test
 build -DTENSEL_BUILD_TESTS=ON -DTENSEL_WERROR="${TENSEL_WERROR:-OFF}"
 

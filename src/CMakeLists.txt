@@ -35,18 +35,9 @@ target_link_libraries(tensel PRIVATE
   glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits spirv-cross-core SPIRV-Tools-opt
   PkgConfig::tensel_modules JPEG::JPEG
   ${CMAKE_DL_LIBS})
-# A folder compiles as one unit, which halves the build, so its files' private names must differ. Tables stay
-# apart, as they share names or open enums, and so do files that need a form of their own of SPIR-V's header.
-set_target_properties(tensel PROPERTIES UNITY_BUILD ${TENSEL_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+# Tables stay apart, as they share names or open enums, and so do files that need a form of their own of SPIR-V's header.
 list(FILTER sources EXCLUDE REGEX "/(onnx/operators/.*|ir/(kernel|scalar_table)|kernel/(module.*|shader))\\.cpp$")
-# GCC takes each file of a unit for a header.
-target_compile_options(tensel PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(RELATIVE_PATH folder)
-  string(REPLACE / _ folder ${folder})
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-endforeach()
+tensel_unite(tensel ${sources})
 # Nearly every file includes these, and parsing them is most of its compile time.
 target_precompile_headers(tensel PRIVATE
   <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span>

@@ -6,6 +6,7 @@ find_package(Vulkan REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/fuzz/[^/]*$")
 add_executable(tensel_tests ${sources})
+tensel_unite(tensel_tests ${sources})
 target_include_directories(tensel_tests PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tensel_tests PRIVATE tensel tensel_warnings fmt::fmt GTest::gmock GTest::gtest_main rapidcheck
   Vulkan::Vulkan)

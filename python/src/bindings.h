@@ -49,6 +49,7 @@ bool is_dtype_like(nb::handle object);
 class ArrayLike : public nb::object {
   NB_OBJECT_DEFAULT(ArrayLike, object, "numpy.typing.ArrayLike", is_array_like)
 };
+using OptionalArray = std::optional<ArrayLike>;
 
 class DTypeLike : public nb::object {
   NB_OBJECT_DEFAULT(DTypeLike, object, "numpy.typing.DTypeLike", is_dtype_like)

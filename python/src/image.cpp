@@ -7,7 +7,7 @@ namespace tensel::python {
 namespace {
 
 using Alpha = std::optional<bool>;
-using Size = std::array<std::int64_t, 2>;
+using ImageSize = std::array<std::int64_t, 2>;
 using Sigmas = std::array<double, 2>;
 
 image::FilterOptions filter_options(Alpha alpha, std::string_view edge,
@@ -62,7 +62,7 @@ Tensor summed_area_table(const ArrayLike& picture, const std::optional<DTypeLike
   return without_gil([&] { return image::summed_area_table(x, type); });
 }
 
-Tensor resize(const ArrayLike& picture, Size size, std::string_view method, bool antialias, Alpha alpha,
+Tensor resize(const ArrayLike& picture, ImageSize size, std::string_view method, bool antialias, Alpha alpha,
               const std::optional<DTypeLike>& dtype) {
   const Tensor x = tensor_from(picture);
   const image::ResizeOptions options{image::interpolation_named(method), antialias, alpha,
@@ -70,7 +70,7 @@ Tensor resize(const ArrayLike& picture, Size size, std::string_view method, bool
   return without_gil([&] { return image::resize(x, size[0], size[1], options); });
 }
 
-Tensor warp_affine(const ArrayLike& picture, const ArrayLike& matrix, std::optional<Size> size,
+Tensor warp_affine(const ArrayLike& picture, const ArrayLike& matrix, std::optional<ImageSize> size,
                    std::string_view method, std::string_view edge, Alpha alpha) {
   const Tensor x = tensor_from(picture);
   const Tensor map = floats_beside(x, matrix);

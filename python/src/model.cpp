@@ -16,7 +16,7 @@ Ports by_name(const std::vector<Port>& ports) {
   return named;
 }
 
-Tensors tensors_from(const Model& model, const Inputs& inputs) {
+Tensors model_inputs_from(const Model& model, const Inputs& inputs) {
   NamedTensors named;
   for (const auto& [name, value] : inputs) {
     try {
@@ -29,7 +29,7 @@ Tensors tensors_from(const Model& model, const Inputs& inputs) {
 }
 
 nb::typed<nb::dict, nb::str, Tensor> call(const Model& model, const Inputs& inputs) {
-  const Tensors ordered = tensors_from(model, inputs);
+  const Tensors ordered = model_inputs_from(model, inputs);
   nb::dict named;
   for (int i = 0; Tensor& output : without_gil([&] { return model.call(ordered); }))
     named[nb::cast(model.outputs()[i++].name)] = std::move(output);
@@ -42,7 +42,7 @@ std::optional<NumPyDType> precision_of(const Model& model) {
 }
 
 // A pickle is a stored format: a change to the state needs a new version, and this one must still load.
-constexpr int pickle_version = 1;
+constexpr int model_pickle_version = 1;
 
 /// Like a tensor's, it names no device, so that each process that gets it uses its own.
 nb::tuple pickled(const Model& model) {
@@ -51,11 +51,11 @@ nb::tuple pickled(const Model& model) {
   std::map<const std::byte*, nb::bytes> distinct;
   for (const auto& [name, bytes] : model.files())
     files.emplace(name, distinct.try_emplace(bytes.data(), bytes.data(), bytes.size()).first->second);
-  return nb::make_tuple(pickle_version, files, precision_of(model));
+  return nb::make_tuple(model_pickle_version, files, precision_of(model));
 }
 
 void unpickle(Model& model, const nb::tuple& state) {
-  if (!state[0].equal(nb::int_(pickle_version)))
+  if (!state[0].equal(nb::int_(model_pickle_version)))
     throw ValueError("this is not a model's pickle of version 1; it may be from a newer Tensel");
   const auto held = nb::cast<std::map<std::string, nb::bytes>>(state[1]);
   ModelFiles files;
@@ -111,7 +111,7 @@ void bind_model(nb::module_& m) {
       .def(
           "explain",
           [](const Model& self, const std::optional<Inputs>& inputs) {
-            const Tensors given = inputs ? tensors_from(self, *inputs) : self.example_inputs();
+            const Tensors given = inputs ? model_inputs_from(self, *inputs) : self.example_inputs();
             return without_gil([&] { return self.profile(given); });
           },
           "inputs"_a = nb::none(), "Runs the model, by default on zeros, and times each of its kernels.")

@@ -4,11 +4,10 @@
 namespace tensel::python {
 namespace {
 
-using OptionalArray = std::optional<ArrayLike>;
 using OptionalShape = std::optional<ShapeLike>;
 
 /// Arrays go to the device of the tensors beside them.
-std::vector<std::optional<Tensor>> tensors_from(const std::vector<OptionalArray>& arrays) {
+std::vector<std::optional<Tensor>> optional_tensors_from(const std::vector<OptionalArray>& arrays) {
   std::vector<nb::handle> objects;
   for (const OptionalArray& array : arrays) {
     if (array) objects.push_back(*array);
@@ -22,7 +21,7 @@ std::vector<std::optional<Tensor>> tensors_from(const std::vector<OptionalArray>
 
 Tensor conv(const ArrayLike& x, const ArrayLike& weights, const OptionalArray& bias, const ShapeLike& stride,
             const ShapeLike& padding, const ShapeLike& dilation, std::int64_t groups) {
-  const auto in = tensors_from({x, weights, bias});
+  const auto in = optional_tensors_from({x, weights, bias});
   return nn::conv(*in[0], *in[1], in[2],
                   {shape_from(stride), shape_from(padding), shape_from(dilation), groups});
 }
@@ -30,7 +29,7 @@ Tensor conv(const ArrayLike& x, const ArrayLike& weights, const OptionalArray& b
 Tensor conv_transpose(const ArrayLike& x, const ArrayLike& weights, const OptionalArray& bias,
                       const ShapeLike& stride, const ShapeLike& padding, const ShapeLike& dilation,
                       std::int64_t groups, const ShapeLike& output_padding) {
-  const auto in = tensors_from({x, weights, bias});
+  const auto in = optional_tensors_from({x, weights, bias});
   return nn::conv_transpose(*in[0], *in[1], in[2],
                             {shape_from(stride), shape_from(padding), shape_from(dilation), groups},
                             shape_from(output_padding));
@@ -53,7 +52,7 @@ Tensor avg_pool(const ArrayLike& x, const ShapeLike& size, const OptionalShape& 
 
 Tensor attention(const ArrayLike& query, const ArrayLike& key, const ArrayLike& value,
                  const OptionalArray& mask, bool causal, std::optional<double> scale) {
-  const auto in = tensors_from({query, key, value, mask});
+  const auto in = optional_tensors_from({query, key, value, mask});
   return nn::attention(*in[0], *in[1], *in[2], {in[3], causal, scale});
 }
 

@@ -10,8 +10,6 @@
 namespace tensel::python {
 namespace {
 
-using OptionalArray = std::optional<ArrayLike>;
-
 /// An instance of a class in _results.py.
 nb::object named_tuple(const char* name, const Tensors& fields) {
   return nb::module_::import_("tensel._results").attr(name)(*nb::cast(fields));

@@ -11,7 +11,7 @@ namespace tensel::ir {
 namespace {
 
 /// Numbers of every length, with runs of ones and zeros that carries and ties need.
-std::vector<std::pair<u64, u64>> operand_pairs() {
+std::vector<std::pair<u64, u64>> wide_operand_pairs() {
   std::mt19937_64 random(1);
   const auto bit = [&] { return u64{1} << random() % 64; };
   const auto draw = [&]() -> u64 {
@@ -40,7 +40,7 @@ void expect_unchanged(const std::function<Value(Value, Value)>& body) {
   const ScalarFunction split(Type::u64, narrow, body);
   ASSERT_GT(std::ranges::count(whole.kernel().code, Type::u64, &Instruction::type), 0);
   ASSERT_EQ(std::ranges::count(split.kernel().code, Type::u64, &Instruction::type), 0);
-  for (const auto& [a, b] : operand_pairs()) {
+  for (const auto& [a, b] : wide_operand_pairs()) {
     const Driver driver{.error = a % 3 == 0 ? -2 : 2};
     ASSERT_EQ(split(a, b, driver), whole(a, b)) << a << ", " << b << '\n' << to_string(whole.kernel());
   }
