@@ -121,3 +121,11 @@ def test_a_blur_of_many_pixels_is_right_at_each_depth_of_totals(seed):
     assert_blurred(
         (ts.compile(blur) if seed % 3 == 0 else blur)(on_gles(image), radius), image, radius, alpha
     )
+
+
+def test_a_resize_with_fused_work_keeps_its_shader_short():
+    """At 12,000 lines, llvmpipe takes over a minute and 5 GB."""
+    x = ts.asarray(np.ones((2, 56, 4), np.float16), device="gles", layout=ts.Layout.texel2x2())
+    y = ts.image.resize(abs(ts.round(ts.where(ts.isfinite(x), x, 3))), (5, 64), alpha=True)
+    assert len(ts.explain(y).kernels[-1].source("glsl-es").splitlines()) < 3000
+    assert_same(y, np.ones((5, 64, 4), np.float16))

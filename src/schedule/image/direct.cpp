@@ -9,10 +9,20 @@ constexpr i64 usual_unroll = 8;
 // A window of known size is unrolled whole up to this many products, so that neighbours share their loads.
 constexpr i64 most_unrolled_products = 256;
 
+// A fragment makes up to 32 sums, and a driver's time to compile grows far faster than their unrolled terms.
+constexpr i64 most_looped_products = 32;
+
 Expr terms_of(const Pass& pass) {
   Expr terms = 1;
   for (const int axis : pass.mixed_axes()) terms = terms * pass.taps.at(axis)->count();
   return terms;
+}
+
+i64 unroll_for(const Expr& terms, i64 sums, const Target& target) {
+  if (terms.constant() && *terms.constant() * sums <= most_unrolled_products) return *terms.constant();
+  if (!target.gathers()) return usual_unroll;
+  const i64 within_budget = ceil_div(terms.range().hi * usual_unroll, most_window_terms);
+  return std::min(std::max({most_looped_products / sums, within_budget, i64{1}}), usual_unroll);
 }
 
 }  // namespace
@@ -71,10 +81,8 @@ Values sum_windows(Writer& writer, const Pass& pass, const Points& points, const
 
 Stage write_direct(const Pass& pass, const Target& target) {
   const auto make = [&](Writer& writer, const Points& points) {
-    const auto terms = terms_of(pass).constant();
-    const bool whole = terms && *terms * length(points) <= most_unrolled_products;
-    return pass.format.finish(
-        sum_windows(writer, pass, points, pass.mixed_axes(), whole ? *terms : usual_unroll), pass.channels());
+    const i64 unroll = unroll_for(terms_of(pass), length(points), target);
+    return pass.format.finish(sum_windows(writer, pass, points, pass.mixed_axes(), unroll), pass.channels());
   };
   return write_elements(target, pass.name, *pass.to, pass.format.joins_channels(), make);
 }
