@@ -134,10 +134,8 @@ class Bench:
         if result.shape != expected.shape:
             raise AssertionError(f"{who} gave {len(result)} values, not {len(expected)}")
         if tolerance:
-            right = (
-                abs(self.oracle.astype(result, "float32") - self.oracle.astype(expected, "float32"))
-                <= tolerance
-            )
+            wide = "float64" if result.dtype.itemsize == 8 else "float32"
+            right = abs(self.oracle.astype(result, wide) - self.oracle.astype(expected, wide)) <= tolerance
         else:
             right = result == expected
         if not right.all():

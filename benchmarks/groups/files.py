@@ -26,21 +26,21 @@ FIRST_RESULTS = {
 }
 
 
-def wall_ms(call: Callable[[], object], runs: int = RUNS) -> float:
+def wall_ms(call: Callable[[], object]) -> float:
     times = []
-    for _ in range(runs):
+    for _ in range(RUNS):
         started = time.perf_counter()
         call()
         times.append(1000 * (time.perf_counter() - started))
     return statistics.median(times)
 
 
-def python_ms(folder: str, *arguments: object, runs: int = RUNS) -> float:
+def python_ms(folder: str, *arguments: object) -> float:
     """From the process's start to its exit. Kernels are on disk after the first run, as a user's are."""
     environment = os.environ | {"TENSEL_CACHE_DIR": folder}
     environment.pop("__GL_SHADER_DISK_CACHE", None)
     command = [sys.executable, *map(str, arguments)]
-    return wall_ms(partial(subprocess.run, command, env=environment, check=True, capture_output=True), runs)
+    return wall_ms(partial(subprocess.run, command, env=environment, check=True, capture_output=True))
 
 
 def photo(bench: Bench) -> Array:
@@ -66,7 +66,7 @@ def start(bench: Bench, row: Row) -> None:
     with tempfile.TemporaryDirectory() as folder:
         row.ms["plain"] = python_ms(folder, "-c", FIRST_RESULTS["plain"])
         for peer in bench.peers:
-            row.ms[peer.name] = python_ms(folder, "-c", FIRST_RESULTS[peer.name], runs=1)
+            row.ms[peer.name] = python_ms(folder, "-c", FIRST_RESULTS[peer.name])
 
 
 def read(bench: Bench, suffix: str, row: Row) -> None:

@@ -33,7 +33,8 @@ Schedule make_schedule(const Problem& problem, const Target& target) {
   const bool is_plain = is_short && !has_vague_extents(problem) && problem.loaded.margins().empty() &&
                         problem.stored.margins().empty();
   if (const auto* reduce = std::get_if<ReduceFamily>(&problem.family)) {
-    const bool gathers = target.gathers() || (is_plain && !reduce->keeps_rows && !reduce->axes.empty());
+    const bool is_single = reduce->reductions.size() == 1 && !reduce->keeps_rows && !reduce->axes.empty();
+    const bool gathers = target.gathers() || (is_plain && is_single);
     return (gathers ? gather_reduce : schedule_reduce)(problem, *reduce, target);
   }
   if (target.gathers()) return schedule_gather(problem, target);

@@ -2,11 +2,14 @@
 
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+import tensel as ts
 
 pytestmark = pytest.mark.once
 
@@ -46,3 +49,14 @@ def test_a_wrong_result_fails_its_case_and_the_run_goes_on(tmp_path):
     assert status == 1
     assert "wrong values" in rows[0]["errors"][0]
     assert rows[1]["errors"] == []
+
+
+def test_every_feature_of_the_survey_can_be_planned(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    from features import FEATURES, Draw
+    from harness import Bench
+
+    for name, feature in FEATURES.items():
+        arrays = feature.inputs(Draw(Bench([], True, None), random.Random(name), 2**12))
+        if all(ts.default_device().supports(array.dtype) for array in arrays):
+            assert ts.explain(feature.tensel(*map(ts.asarray, arrays))).kernels, name

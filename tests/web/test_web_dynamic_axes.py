@@ -34,6 +34,15 @@ def test_function_of_two_dynamic_axes(browser, name):
     browser.check(*for_both(ON_PLANES[name]), arrays(PLANES), {0: (0, 1)})
 
 
+def test_reductions_over_the_same_rows(browser):
+    def spreads(xp, x, w):
+        return xp.max(x, axis=0) - xp.min(x, axis=0), xp.max(w, axis=1) - xp.min(w, axis=1)
+
+    calls = [(*arrays([(rows, 300)])[0], *arrays([(6, 300)])[0]) for rows in (60, 20, 100)]
+    functions = (lambda x, w: spreads(ts, x, w)), (lambda x, w: spreads(np, x, w))
+    browser.check(*functions, calls, ranges={("x", 0): (20, 100)})
+
+
 def test_axes_that_must_be_equal_are_checked(browser):
     calls = [(random_array(rng, (n, 3), ts.uint8), random_array(rng, (n, 1), ts.uint8)) for n in (4, 1, 999)]
     module = browser.check(lambda x, y: x + y, np.add, calls, {0: (0,), 1: (0,)})

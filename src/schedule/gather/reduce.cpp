@@ -1,6 +1,7 @@
 // A reduction by gathering: each pass folds small boxes into states, until a row fits in one.
 #include <algorithm>
 
+#include "core/fail.h"
 #include "schedule/families.h"
 #include "schedule/gather/texel.h"
 #include "schedule/reduce/reducer.h"
@@ -176,6 +177,7 @@ class GatherReduce {
 }  // namespace
 
 Schedule gather_reduce(const Problem& problem, const ReduceFamily& reduce, const Target& target) {
+  expect(reduce.reductions.size() == 1 && !reduce.keeps_rows, "invocations that gather share no row");
   return GatherReduce(problem, reduce, target).run();
 }
 
