@@ -85,3 +85,18 @@ def test_image_filter_agrees_with_the_native_one(browser, name):
     browser.check(
         function, lambda image: np.asarray(function(ts.asarray(image))), calls, tolerance=1e-4, ranges=ranges
     )
+
+
+def test_constants_at_the_ends_of_float32_keep_their_values(browser):
+    limits = np.finfo(np.float32)
+    ends = [float(limits.max), float(limits.min), float(limits.tiny), -float(limits.tiny)]
+
+    def choose(xp, x):
+        return tuple(xp.where(x > 0, x, end) for end in ends)
+
+    browser.check(lambda x: choose(ts, x), lambda x: choose(np, x), [(np.float32([1, -1, 2]),)])
+
+
+def test_a_query_that_sees_no_key_gives_zeros(browser):
+    x, mask = np.ones((2, 4), np.float32), np.array([[True], [False]])
+    browser.check(lambda x, mask: ts.nn.attention(x, x, x, mask), lambda x, mask: x * mask, [(x, mask)])

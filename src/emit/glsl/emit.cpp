@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <cfloat>
 #include <cmath>
 
 #include "core/containers.h"
@@ -90,7 +91,9 @@ std::string literal(Type type, u64 bits) {
   if (type == Type::boolean) return bits != 0 ? "true" : "false";
   if (type == Type::u32) return text::word_literal(bits);
   const auto number = std::bit_cast<float>(static_cast<u32>(bits));
-  if (bits != 0 && !std::isnormal(number)) return fmt::format("uintBitsToFloat({:#x}u)", bits);
+  // Digits for the largest or the least normal float lie just outside the range, and browsers round them out.
+  const bool is_inside = std::abs(number) > FLT_MIN && std::abs(number) < FLT_MAX;
+  if (bits != 0 && !is_inside) return fmt::format("uintBitsToFloat({:#x}u)", bits);
   const std::string digits = fmt::format("{:.9g}", number);
   return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
