@@ -10,6 +10,12 @@ namespace {
 
 Value as_float(Value bits) { return convert(Op::bitcast, Type::f32, bits); }
 
+/// SwiftShader rounds twice from 2^31 on. The halves convert exactly, and their sum rounds once.
+Value word_to_float(Value word) {
+  const auto real = [](Value x) { return convert(Op::from_unsigned, Type::f32, x); };
+  return word.builder->target().in_browser ? real(word >> 16) * 0x1p16 + real(word & 0xffff) : real(word);
+}
+
 Value half_to_float(Value half) {
   if (half.builder->target().exact_float16) return convert(Op::from_half, Type::f32, half);
   const Value magnitude = half & 0x7fff;
@@ -121,6 +127,7 @@ Value cast(Value element, DType from, DType to) {
   if (to == DType::bool_) return is_float(x.type()) ? magnitude_word(x) != 0 : x != 0;
   if (tensel::is_float(to)) {
     const Type type = to == DType::float64 ? Type::f64 : Type::f32;
+    if (from == DType::uint32 && type == Type::f32) return narrow(to, word_to_float(x));
     if (!is_float(x.type()))
       return narrow(to, convert(is_signed(from) ? Op::from_signed : Op::from_unsigned, type, x));
     return narrow(to, x.type() == type || to == DType::float16 ? x : convert(Op::float_convert, type, x));

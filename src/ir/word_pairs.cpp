@@ -3,6 +3,7 @@
 // Each u64 result becomes a `join` of two words. The builder folds `low` and `high` of a join, so every user
 // gets the words back, and the joins end up as dead code.
 #include "core/fail.h"
+#include "ir/element.h"
 #include "ir/passes.h"
 #include "ir/scalar_float.h"
 #include "ir/words.h"
@@ -73,7 +74,7 @@ Value as_float(Type type, const Pair& x) {
   const Value dropped = apply(Op::find_msb, x.high) + 1;
   const Value top = shift(Op::shr, x, dropped).low;
   const Value inexact = shift(Op::shl, {top, top.like(0)}, dropped).low != x.low;
-  const Value rounded = convert(Op::from_unsigned, type, top | low_word(inexact));
+  const Value rounded = cast(top | low_word(inexact), DType::uint32, DType::float32);
   return rounded * math::power_of_two(rounded, dropped);
 }
 

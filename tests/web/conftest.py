@@ -31,6 +31,8 @@ def encode(value):
     """A number, an array, or a tensor's storage with its shape."""
     if isinstance(value, tuple):
         return encode(value[0]) | {"shape": value[1]}
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"special": json.dumps(value)}
     if not isinstance(value, np.ndarray):
         return {"big": str(value)} if isinstance(value, int) and abs(value) > 2**53 else value
     name = value.dtype.name.replace("bool", "uint8").capitalize()

@@ -10,6 +10,7 @@ async function open(module, backend, options) {
 
 /** A number, or {data, shape} from {type, base64, shape}. */
 function decode(value) {
+  if (value.special) return Number(value.special);
   if (!value.type) return value.big ? BigInt(value.big) : value;
   return { data: new globalThis[value.type](Uint8Array.fromBase64(value.base64).buffer), shape: value.shape };
 }

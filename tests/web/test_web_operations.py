@@ -100,3 +100,9 @@ def test_constants_at_the_ends_of_float32_keep_their_values(browser):
 def test_a_query_that_sees_no_key_gives_zeros(browser):
     x, mask = np.ones((2, 4), np.float32), np.array([[True], [False]])
     browser.check(lambda x, mask: ts.nn.attention(x, x, x, mask), lambda x, mask: x * mask, [(x, mask)])
+
+
+@pytest.mark.parametrize("dtype", [ts.uint32, ts.int64, ts.uint64], ids=str)
+def test_large_integers_round_to_the_nearest_float(browser, dtype):
+    x = random_array(rng, (500,), dtype)
+    browser.check(lambda x: ts.astype(x, ts.float32), lambda x: x.astype(np.float32), [(x,)])
