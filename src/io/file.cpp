@@ -10,7 +10,7 @@
 namespace tensel::io {
 
 Bytes::Bytes(i64 size) : data_(std::make_unique_for_overwrite<std::byte[]>(size)), size_(size) {
-  // Faulting in a picture's small pages takes about as long as decoding it. This is only advice.
+  // A 4K picture is thousands of small pages, each with a fault of its own. This is only advice.
   constexpr std::size_t huge_page = 2 << 20;
   void* first = data_.get();
   std::size_t bytes = size_;
